@@ -1,0 +1,1 @@
+"""The bundled kernels: one package for each library, one module in it for each op."""

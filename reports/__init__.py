@@ -1,0 +1,1 @@
+"""The results format, and everything made from it: comparisons, HTML, Markdown, GitHub."""

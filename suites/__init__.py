@@ -1,0 +1,1 @@
+"""One module for each op: its cases, its inputs and its benchmark shapes."""
