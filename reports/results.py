@@ -101,6 +101,11 @@ class Check:
     rerun: str | None = None
     seconds: float | None = None
 
+    @property
+    def key(self) -> tuple[str, str, str]:
+        """What identifies this case from one run to the next."""
+        return self.op, self.case, self.backend
+
 
 @dataclass(frozen=True, kw_only=True)
 class Bench(Check):
@@ -119,6 +124,9 @@ class Bench(Check):
     peak_bytes_s: float | None = None
     peak_flops_s: float | None = None  # of the arithmetic unit that this case could use
     clocks: Mapping[str, AxisValue] = field(default_factory=dict)
+    # Two records with one `pairing` were timed turn by turn, and their `rounds_s` line up.
+    pairing: str | None = None
+    rounds_s: tuple[float, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -146,9 +154,14 @@ def _plain(value: Any) -> dict[str, Any]:
     return dict(value)
 
 
+def to_json(record: object, *, indent: int | None = None) -> str:
+    """Strict JSON of dataclasses and mappings, however nested."""
+    return json.dumps(record, default=_plain, allow_nan=False, indent=indent)
+
+
 def to_line(record: Run | Check) -> str:
     """One line of strict JSON, without its line end."""
-    return json.dumps({"kind": record.kind, **_plain(record)}, default=_plain, allow_nan=False)
+    return to_json({"kind": record.kind, **_plain(record)})
 
 
 class ResultsWriter:
