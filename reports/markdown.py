@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 LONGEST_TEXT = 300
 
 _WORD_JOINER = "\u2060"
-_MARKUP = re.compile(r"[\\`*_\[\]()|~#!$+=-]")
+_MARKUP = re.compile(r"[\\`*_\[\]()|~#!$+=-]|(?<=\d)\.(?= |$)")
 _ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;"})
 # GitHub finds mentions, references, emoji and bare addresses after it has removed the escapes.
 _LINK_STARTS = re.compile(r"[@#]|:(?=\S)|\bwww(?=\.)|\bGH(?=-\d)", re.IGNORECASE)
