@@ -1,0 +1,10 @@
+"""Arithmetic for dividing work among threads."""
+
+
+def ceil_div(count: int, size: int) -> int:
+    return -(-count // size)
+
+
+def power_of_two(at_least: int, *, at_most: int) -> int:
+    """The smallest power of two that reaches `at_least`, or else `at_most`."""
+    return min(1 << max(at_least - 1, 0).bit_length(), at_most)

@@ -1,0 +1,67 @@
+// Sums and maxima over teams of adjacent threads, in a fixed order. Every member gets the result.
+//
+// `team` is a power of two up to THREADS, the same for the whole workgroup, and every thread of
+// the workgroup must make the call. Shuffles cover a subgroup, and workgroup memory the rest.
+
+#if SUBGROUPS
+const REDUCE_SLOTS = (THREADS + 3u) / 4u;  // a subgroup has four threads or more
+#else
+const REDUCE_SLOTS = THREADS;
+#endif
+
+#for type in f32, vec4f
+var<workgroup> reduce_slots_$type: array<$type, REDUCE_SLOTS>;
+
+fn combine_$type(left: $type, right: $type, is_max: bool) -> $type {
+    return select(left + right, max(left, right), is_max);
+}
+
+fn reduce_$type(value: $type, team: u32, is_max: bool) -> $type {
+    var total = value;
+#if SUBGROUPS
+    let width = subgroup_width;
+    #for level in 7
+    if (1u << $level) < width && (1u << $level) < team {
+        total = combine_$type(total, subgroupShuffleXor(total, 1u << $level), is_max);
+    }
+    #endfor
+#else
+    let width = 1u;
+#endif
+    if team > width {
+        if (thread_index & (width - 1u)) == 0u {
+            reduce_slots_$type[thread_index / width] = total;
+        }
+        workgroupBarrier();
+        let first = (thread_index & ~(team - 1u)) / width;
+        var count = team / width;
+#if !SUBGROUPS
+        // Eight threads fold the team's slots first, so that no thread has to read them all.
+        if team > 8u {
+            if thread_index - first < 8u {
+                for (var slot = thread_index + 8u; slot < first + team; slot += 8u) {
+                    total = combine_$type(total, reduce_slots_$type[slot], is_max);
+                }
+                reduce_slots_$type[thread_index] = total;
+            }
+            workgroupBarrier();
+            count = 8u;
+        }
+#endif
+        total = reduce_slots_$type[first];
+        for (var slot = 1u; slot < count; slot++) {
+            total = combine_$type(total, reduce_slots_$type[first + slot], is_max);
+        }
+        workgroupBarrier();
+    }
+    return total;
+}
+#endfor
+
+fn team_sum(value: f32, team: u32) -> f32 { return reduce_f32(value, team, false); }
+fn team_max(value: f32, team: u32) -> f32 { return reduce_f32(value, team, true); }
+fn team_sum4(values: vec4f, team: u32) -> vec4f { return reduce_vec4f(values, team, false); }
+fn team_max4(values: vec4f, team: u32) -> vec4f { return reduce_vec4f(values, team, true); }
+
+fn sum_of(values: vec4f) -> f32 { return (values.x + values.y) + (values.z + values.w); }
+fn max_of(values: vec4f) -> f32 { return max(max(values.x, values.y), max(values.z, values.w)); }
