@@ -1,0 +1,1 @@
+"""The logic behind the GitHub workflows. Each step runs `python -m kernelgauge.reports.github`."""
