@@ -71,7 +71,7 @@ def _runner(name: str, value: object) -> Runner:
     labels = value if isinstance(value, list) else [value]
     if not labels or not all(isinstance(label, str) and label.strip() for label in labels):
         raise _bad_variable(f"gives {name} neither a label nor a list of labels")
-    return Runner(name, tuple(labels))
+    return Runner(name, tuple(map(str, labels)))
 
 
 def _bad_variable(fault: str) -> Refusal:
