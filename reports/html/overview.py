@@ -5,12 +5,14 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from kernelgauge.reports.comparison import Change, Comparison
+from kernelgauge.reports.comparison import CaseChange, Change, Comparison
 from kernelgauge.reports.findings import Finding
+from kernelgauge.reports.history import Series
 from kernelgauge.reports.merge import Merged
 from kernelgauge.reports.results import Check, Status
 from kernelgauge.reports.statistics import Verdict
 
+_MOST_STEPS = 10
 # The grid counts a crash and a timeout as failed.
 OUTCOMES = {status: Status.FAIL if status.is_failure else status for status in Status}
 
@@ -70,9 +72,27 @@ def _problems(
         yield f"{counted(failed, 'failure')} in {counted(groups, 'finding')}"
     if slower := sum(len(one.with_verdict(Verdict.SLOWER)) for one in comparisons):
         yield f"{counted(slower, 'benchmark')} slower"
-    changes = [case.change for one in comparisons for case in one.changes]
-    if worse := sum(change is not Change.FIXED for change in changes):
-        yield f"{counted(worse, 'case')} worse than in the base"
+    worse = [case for one in comparisons for cases in worsened_cases(one) for case in cases]
+    if failed:  # which has counted these already
+        worse = [case for case in worse if not (case.head_status and case.head_status.is_failure)]
+    if worse:
+        yield f"{counted(len(worse), 'case')} worse than in the base"
+
+
+def worsened_cases(comparison: Comparison) -> list[list[CaseChange]]:
+    """One list for each kind of change on each kernel."""
+    groups: dict[object, list[CaseChange]] = defaultdict(list)
+    for case in comparison.changes:
+        if case.change is not Change.FIXED:
+            groups[case.change, case.op, case.backend].append(case)
+    return list(groups.values())
+
+
+def latest_steps(history: Sequence[Series]) -> list[tuple[int, Series]]:
+    """The series that stepped most recently, each with its place in `history`."""
+    stepped = [(number, series) for number, series in enumerate(history) if series.steps]
+    stepped.sort(key=lambda item: len(item[1].points) - item[1].steps[-1].index)
+    return stepped[:_MOST_STEPS]
 
 
 def stale_defects(verdicts: Iterable[Check]) -> list[StaleDefect]:

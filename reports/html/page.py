@@ -25,7 +25,7 @@ MOST_GRID_CELLS = 10_000
 MOST_LISTED = 100  # findings, and entries of each other list that is written out as HTML
 
 _PACKAGE = "kernelgauge.reports.html"
-_STYLES = ("theme", "layout", "components")
+_STYLES = ("theme", "layout", "components", "tables")
 # Joined into one module in this order: a file uses only what the files before it define.
 _SCRIPTS = (
     *("dom", "units", "data", "state", "filters", "grid", "cases", "heatmap", "accuracy"),
@@ -57,6 +57,7 @@ def render(merged: Merged, comparisons: Sequence[Comparison]) -> bytes:
         totals=totals,
         headline=overview.headline(merged, totals, found, comparisons),
         stale_defects=overview.stale_defects(merged.verdicts),
+        steps=overview.latest_steps(merged.series),
         has_benches=has_benches,
         has_speeds=has_speeds,
         data=_packed(payload(merged, found, comparisons).encode()),
@@ -91,6 +92,7 @@ def _template() -> jinja2.Template:
         MOST_LISTED=MOST_LISTED,
         UNBOUNDED_RATIO=UNBOUNDED_RATIO,
         link=_link,
+        worsened_cases=overview.worsened_cases,
     )
     return environment.get_template("report.html.jinja")
 

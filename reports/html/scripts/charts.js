@@ -1,7 +1,16 @@
 // Charts, drawn by Plotly in the page's colours. The library is unpacked when first needed.
 
 // Each backend has its own colour and its own marker, the same in every chart.
-const PALETTE = ["#2f7ed8", "#e07b00", "#12a37f", "#c95ba5", "#8a6fe0", "#a88f00", "#d9534f", "#2aa5c4"];
+const PALETTE = [
+  "#2f7ed8",
+  "#e07b00",
+  "#12a37f",
+  "#c95ba5",
+  "#8a6fe0",
+  "#a88f00",
+  "#d9534f",
+  "#2aa5c4",
+];
 const MARKERS = ["circle", "square", "diamond", "triangle-up", "cross", "triangle-down", "star"];
 const CHART_OPTIONS = { displayModeBar: false, responsive: true, typesetMath: false };
 const LOG_AXIS = { type: "log", exponentformat: "none" };
@@ -10,7 +19,8 @@ let chartingLibrary;
 const chartsDrawn = new Set();
 
 /** Plotly reads tags and entities in labels, so text from results has to go through this. */
-const plain = (text) => text.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");
+const plain = (text) =>
+  text.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");
 const hoverText = (...lines) => lines.filter(Boolean).map(plain).join("<br>");
 
 function themeColour(name) {
@@ -23,7 +33,13 @@ function themeColour(name) {
 function columnTrace(column, points) {
   const color = PALETTE[column.index % PALETTE.length];
   const marker = { color, size: 8, symbol: MARKERS[column.index % MARKERS.length] };
-  return { name: plain(column.label), marker, line: { color, width: 2 }, hoverinfo: "text", ...points };
+  return {
+    name: plain(column.label),
+    marker,
+    line: { color, width: 2 },
+    hoverinfo: "text",
+    ...points,
+  };
 }
 
 /** A figure whose chart is drawn once the figure is in the page. */
@@ -31,7 +47,11 @@ function chart(caption, traces, { x = {}, y = {}, height = 320, ...rest }) {
   const [ink, soft, rule, card] = ["ink", "soft", "rule", "card"].map(themeColour);
   const axis = ({ title, ...options }) => ({
     title: { text: plain(title ?? ""), standoff: 8 },
-    gridcolor: rule, linecolor: rule, zerolinecolor: soft, automargin: true, fixedrange: true,
+    gridcolor: rule,
+    linecolor: rule,
+    zerolinecolor: soft,
+    automargin: true,
+    fixedrange: true,
     ...options,
   });
   const layout = {
@@ -49,7 +69,9 @@ function chart(caption, traces, { x = {}, y = {}, height = 320, ...rest }) {
     ...rest,
   };
   const holder = el("div", { style: `height:${height}px` });
-  chartingLibrary ??= unpack("charting").then((source) => document.head.append(el("script", {}, source)));
+  chartingLibrary ??= unpack("charting").then((source) =>
+    document.head.append(el("script", {}, source)),
+  );
   chartingLibrary.then(() => {
     if (!holder.isConnected) return;
     chartsDrawn.add(holder);

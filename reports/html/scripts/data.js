@@ -16,6 +16,7 @@ for (const op of data.ops) {
   const asText = (values) => values.map((value) => (value === null ? undefined : String(value)));
   op.axes = new Map(op.axes.map(([name, values]) => [name, asText(values)]));
 }
+data.series.forEach((series, index) => (series.id = String(index)));
 data.columns.forEach((column, index) => (column.index = index));
 
 const allRows = data.ops.flatMap((op) =>
@@ -34,11 +35,13 @@ const allRows = data.ops.flatMap((op) =>
       finding: op.finding[at],
       bench: op.bench[at] || null,
     };
-  }));
+  }),
+);
 allRows.sort((a, b) => a.severity - b.severity || b.ratio - a.ratio);
 
 const axisOf = (row, name) => row.op.axes.get(name)?.[row.index];
 const axesOf = (row) =>
   [...row.op.axes.keys()].map((name) => [name, axisOf(row, name)]).filter(([, one]) => one != null);
 const isWrong = (row) => row.outcome === "fail" || row.outcome === "known";
-const columnsOf = (rows) => distinct(rows.map((row) => row.column)).sort((a, b) => a.index - b.index);
+const columnsOf = (rows) =>
+  distinct(rows.map((row) => row.column)).sort((a, b) => a.index - b.index);

@@ -24,9 +24,16 @@ const emptyNote = (text) => el("p.empty", {}, text);
 const nothingCell = () => el("td.nothing", {}, "–");
 
 function table(kind, label, headings, rows) {
-  const head = el("tr", {}, headings.map((heading) => el("th", { scope: "col" }, heading)));
-  return el("div.scroll", { tabindex: 0, role: "region", "aria-label": label },
-    el(`table.${kind}`, {}, el("thead", {}, head), el("tbody", {}, rows)));
+  const head = el(
+    "tr",
+    {},
+    headings.map((heading) => el("th", { scope: "col" }, heading)),
+  );
+  return el(
+    "div.scroll",
+    { tabindex: 0, role: "region", "aria-label": label },
+    el(`table.${kind}`, {}, el("thead", {}, head), el("tbody", {}, rows)),
+  );
 }
 
 /** A bar filled to `share`, from 0 to 1, and more faintly to `paleShare`. */
@@ -35,12 +42,12 @@ function gauge(share, paleShare) {
   return el("span.gauge", {}, paleShare != null && bar("i.pale", paleShare), bar("i", share));
 }
 
-/** Puts the first `step` of `items` in `holder`, and returns a button that adds the next. */
+/** Puts the first `step` of `items` in `holder`, and returns a button that doubles them. */
 function paged(holder, items, step, build) {
   let shown = 0;
   const button = el("button.more", { type: "button", click: extend });
   function extend() {
-    holder.append(...items.slice(shown, (shown += step)).map(build));
+    holder.append(...items.slice(shown, (shown = 2 * shown || step)).map(build));
     button.hidden = shown >= items.length;
     button.textContent = `Show more (${thousands(items.length - shown)} left)`;
   }

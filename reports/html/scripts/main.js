@@ -71,7 +71,7 @@ document.addEventListener("click", ({ target }) => {
 });
 darkSystem.addEventListener("change", draw);
 byId("theme").addEventListener("click", switchTheme);
-byId("filters").addEventListener("submit", (event) => event.preventDefault());
+byId("search").addEventListener("input", searchSoon);
 
 for (const figure of document.querySelectorAll(".picture[data-rows]")) {
   figure.prepend(pixels(figure.dataset.rows.split(" ")) ?? "");

@@ -32,9 +32,16 @@ const chosenAmong = (name, values, fallback = values[0]) =>
 /** A labelled menu of `options`, which are values or [value, text] pairs. */
 function menu(label, name, options, value, change = (to) => choose({ [name]: to })) {
   const items = options.map((option) => (Array.isArray(option) ? option : [option, option]));
-  return el("label", {}, label,
-    el("select", { id: `choice-${name}`, change: (event) => change(event.target.value) },
-      items.map(([one, text]) => el("option", { value: one, selected: one === value }, text))));
+  return el(
+    "label",
+    {},
+    label,
+    el(
+      "select",
+      { id: `choice-${name}`, change: (event) => change(event.target.value) },
+      items.map(([one, text]) => el("option", { value: one, selected: one === value }, text)),
+    ),
+  );
 }
 
 const chosenAxes = () =>
@@ -49,11 +56,14 @@ function select() {
     const value = chosen(name);
     return value ? rows.filter((row) => matches(row, value)) : rows;
   };
-  const ofAxes = allRows.filter((row) =>
-    row.case.includes(text) && axes.every(([name, value]) => axisOf(row, name) === value));
+  const ofAxes = allRows.filter(
+    (row) => row.case.includes(text) && axes.every(([name, value]) => axisOf(row, name) === value),
+  );
   const ofOp = narrow(ofAxes, "op", (row, name) => row.op.name === name);
   const ofBackend = narrow(ofOp, "backend", (row, label) => row.column.label === label);
-  const ofStatus = narrow(ofBackend, "status", (row, one) => [row.status, row.outcome].includes(one));
+  const ofStatus = narrow(ofBackend, "status", (row, one) =>
+    [row.status, row.outcome].includes(one),
+  );
   const listed = narrow(ofStatus, "finding", (row, number) => row.finding === Number(number));
   return { ofAxes, ofOp, ofBackend, listed, timed: ofOp.filter((row) => row.bench?.seconds) };
 }

@@ -1,9 +1,11 @@
 // Benchmarks that differ along one axis, such as N or the KV length, as curves.
 
 const SWEEPS_A_PAGE = 4;
+const LONGEST_TICK = 14;
 
 const sweepValue = (row) => axisOf(row, row.bench.sweep);
-const sweepTitle = (row) => [row.op.name, row.bench.name, axisOf(row, "dtype")].filter(Boolean).join(" · ");
+const sweepTitle = (row) =>
+  [row.op.name, row.bench.name, axisOf(row, "dtype")].filter(Boolean).join(" · ");
 
 function drawSweeps({ timed }) {
   const metric = METRICS.get(chosenMetric());
@@ -11,13 +13,16 @@ function drawSweeps({ timed }) {
   const sweeps = [...groupBy(swept, (row) => `${sweepTitle(row)} ${row.bench.sweep}`).values()]
     .flatMap(withOnePointAValue)
     .filter((rows) => distinct(rows.map(sweepValue)).length > 1)
-    .sort(([a], [b]) => byValue(sweepTitle(a), sweepTitle(b)));
+    .sort(([a], [b]) => byText(sweepTitle(a), sweepTitle(b)));
   const charts = el("div.charts");
-  fill(byId("sweeps-view"), sweeps.length > 0 && [
-    el("h3", {}, "Sweeps"),
-    charts,
-    paged(charts, sweeps, SWEEPS_A_PAGE, (rows) => sweepChart(rows, metric)),
-  ]);
+  fill(
+    byId("sweeps-view"),
+    sweeps.length > 0 && [
+      el("h3", {}, "Sweeps"),
+      charts,
+      paged(charts, sweeps, SWEEPS_A_PAGE, (rows) => sweepChart(rows, metric)),
+    ],
+  );
 }
 
 /** Other axes may move with the swept one. They split a sweep only if its points would collide. */
@@ -50,8 +55,10 @@ function sweepChart(rows, metric) {
       title: rows[0].bench.sweep,
       type: isWide(numbers) ? "log" : "linear",
       tickvals: values.map(position),
-      ticktext: values.map(plain),
+      ticktext: values.map((value) => plain(value.slice(0, LONGEST_TICK))),
     },
-    y: isWide(heights) ? logAxis(metric.unit, heights) : { title: metric.unit, rangemode: "tozero" },
+    y: isWide(heights)
+      ? logAxis(metric.unit, heights)
+      : { title: metric.unit, rangemode: "tozero" },
   });
 }

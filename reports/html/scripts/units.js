@@ -19,9 +19,11 @@ function duration(seconds) {
 
 const errorRatio = (ratio) => (ratio >= UNBOUNDED_RATIO ? "∞" : digits(ratio));
 
+const byText = new Intl.Collator("en", { numeric: true }).compare;
+
 /** Numbers in order, then words. */
 function byValue(a, b) {
   const [first, second] = [Number(a), Number(b)];
   if (Number.isNaN(first) !== Number.isNaN(second)) return Number.isNaN(first) ? 1 : -1;
-  return first - second || String(a).localeCompare(String(b), "en", { numeric: true });
+  return first - second || byText(a, b);
 }
