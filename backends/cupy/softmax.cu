@@ -44,9 +44,10 @@ KG_INLINE float team_reduce(float value, Combine combine, int team) {
 }
 
 // Each thread holds Held elements, in vectors of Width. A Width above 1 promises that x and out
-// have aligned, dense rows of whole vectors. `summaries` has `parts` entries for each row.
-template <class T, int Width, int Held, Pass Step>
-__global__ void __launch_bounds__(512)
+// have aligned, dense rows of whole vectors. Without Biased there is no mask or alibi, which frees
+// registers for more blocks. `summaries` has `parts` entries for each row.
+template <class T, int Width, int Held, bool Biased, Pass Step>
+__global__ void __launch_bounds__(512, Biased || Width == 1 ? 1 : 2)
     softmax(Tensor<const T> x, AnyTensor mask, Tensor<const float> alibi, Tensor<T> out,
             float scale, int team, int chunks, Summary* summaries, int parts) {
   constexpr int kVectors = Held / Width;
@@ -85,12 +86,12 @@ __global__ void __launch_bounds__(512)
   for_each([&](float& logit, int start, int) {
     logit = start < remaining ? logit * scale : -infinity();
   });
-  if (alibi.data && remaining > 0) {
+  if (Biased && alibi.data && remaining > 0) {
     const float slope = alibi(0, 0, 0, at.i1);
     const float distance = first - (at.i2 + x.columns() - x.shape[2]);
     for_each([&](float& logit, int start, int i) { logit += slope * (distance + (start + i)); });
   }
-  if (mask.data) {
+  if (Biased && mask.data) {
     mask.visit([&](const auto* data) {
       const i64 stride = mask.stride[3];
       data += mask.offset(at) + first * stride;

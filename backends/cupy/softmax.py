@@ -21,9 +21,10 @@ def softmax(x: Any, *, scale: float, mask: Any = None, alibi: Any = None, out: A
     x, out = cuda.tensor(x), cuda.tensor(out)
     if x.size == 0:
         return
+    biased = mask is not None or alibi is not None
     if mask is not None:
         mask = cuda.tensor(mask).broadcast_to(x.shape)
-    elif alibi is None:
+    if not biased:
         x, out = cuda.merge_axes(x, out, keep=1)
     columns = x.shape[-1]
     rows = x.size // columns
@@ -31,7 +32,7 @@ def softmax(x: Any, *, scale: float, mask: Any = None, alibi: Any = None, out: A
     width = x.vector_width if vectorized else 1
 
     def launch(step: str, held: int, blocks: int, threads: int, *division: Any) -> None:
-        name = cuda.instance("softmax", x.dtype, width, held, step)
+        name = cuda.instance("softmax", x.dtype, width, held, biased, step)
         _MODULE.launch(name, blocks, threads, x, mask, alibi, out, scale, *division)
 
     if columns <= _LARGEST_BLOCK * _MANY:

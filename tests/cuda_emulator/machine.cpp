@@ -42,19 +42,12 @@ constexpr size_t kStackBytes = (256 << 10) + 4096 + 192;  // uneven, to spread o
 constexpr size_t kMaxStaticShared = 48 << 10, kSharedArena = 256 << 10, kPage = 4096;
 constexpr int kPoison = 0xff;  // NaN in every floating format
 
-struct Copy {
-  void* shared;
-  unsigned char bytes[16];
-  int group;
-};
-
 struct Thread {
   void* stack;
   dim3 index;
-  int open_group;
   unsigned waits_for;  // the mask of its collective
   WarpAction action;
-  std::vector<Copy> copies;
+  std::vector<Deferred> queues[2];  // an empty entry ends each group
 };
 
 // Sets of lanes.
@@ -127,8 +120,7 @@ void start_threads(int count) {
     top[0] = reinterpret_cast<void*>(thread_main);
     top[1] = nullptr;
     threads[i].stack = top - kSavedRegisters;
-    threads[i].open_group = 0;
-    threads[i].copies.clear();
+    for (auto& queue : threads[i].queues) queue.clear();
     warps[i / kLanes].alive |= 1u << i % kLanes;
   }
 }
@@ -238,21 +230,26 @@ void copy_async(void* shared, const void* global, int bytes) {
   require_shared(shared, 16, "copy_async");
   if (bytes < 0 || bytes > 16) fail("copy_async of %d bytes", bytes);
   if (uintptr_t(global) % 16) fail("misaligned global address in copy_async");
-  Copy copy = {shared, {}, thread->open_group};
-  memcpy(copy.bytes, global, bytes);
-  thread->copies.push_back(copy);
+  Deferred copy = {[](const Deferred& it) { memcpy(it.target, it.data, 16); }, shared, {}};
+  memcpy(copy.data, global, bytes);
+  defer(kCopies, copy);
   memset(shared, kPoison, 16);
 }
 
-void commit_copies() { ++thread->open_group; }
+void defer(Queue queue, const Deferred& work) { thread->queues[queue].push_back(work); }
 
-void wait_for_copies(int pending) {
-  auto& copies = thread->copies;
-  auto copy = copies.begin();
-  for (; copy != copies.end() && copy->group < thread->open_group - pending; ++copy) {
-    memcpy(copy->shared, copy->bytes, 16);
+void commit(Queue queue) { thread->queues[queue].push_back({}); }
+
+void wait(Queue queue, int pending) {
+  auto& works = thread->queues[queue];
+  int groups = 0;
+  for (const Deferred& work : works) groups += !work.run;
+  auto work = works.begin();
+  for (; groups > pending; ++work) {
+    if (work->run) work->run(*work);
+    groups -= !work->run;
   }
-  copies.erase(copies.begin(), copy);
+  works.erase(works.begin(), work);
 }
 
 }  // namespace machine

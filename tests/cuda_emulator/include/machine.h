@@ -27,10 +27,19 @@ void collective(unsigned mask, WarpAction action, void* operands);
 
 void require_shared(const void* pointer, int bytes, const char* instruction);
 
-// A copy lands at the latest moment that the kernel allows. Until then its target is poison.
+// Asynchronous work is done at the latest moment that the kernel allows.
+enum Queue { kCopies, kProducts };
+struct Deferred {
+  void (*run)(const Deferred&);
+  void* target;
+  unsigned long long data[2];
+};
+void defer(Queue queue, const Deferred& work);
+void commit(Queue queue);
+void wait(Queue queue, int pending);
+
+// Until the copy lands, its target is poison.
 void copy_async(void* shared, const void* global, int bytes);
-void commit_copies();
-void wait_for_copies(int pending);
 
 struct MatrixLoad {
   const void* row;

@@ -79,11 +79,11 @@ inline void copy_async(void* shared, const void* global, int bytes = 16) {
   machine::copy_async(shared, global, bytes);
 }
 
-inline void commit_copies() { machine::commit_copies(); }
+inline void commit_copies() { machine::commit(machine::kCopies); }
 
 template <int Pending = 0>
 inline void wait_for_copies() {
-  machine::wait_for_copies(Pending);
+  machine::wait(machine::kCopies, Pending);
 }
 
 template <bool Transpose = false, int Count>
