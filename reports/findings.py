@@ -13,6 +13,7 @@ from kernelgauge.reports.rules import Evidence, Rule
 from kernelgauge.reports.terms import Flags
 
 _MOST_RULES = 8
+_PASSES_FOR_A_STRAGGLER = 3
 _EXCEPTION_TYPE = re.compile(r"[\w.]{0,80}(?:Error|Exception)\b")
 
 
@@ -107,12 +108,15 @@ def _absorb(evidence: Evidence, groups: list[tuple[Flags, Rule]], stragglers: Fl
     """Adds failures without a clean rule of their own to a group that they lie just outside of.
 
     A bug whose error is near the bound fails always at the heart of its condition and only
-    sometimes at the edge. Most cases that meet the wider condition must still fail.
+    sometimes at the edge. Most cases that meet the wider condition must still fail, and it may
+    take in only a few more passes: otherwise the stragglers are likelier to be another bug.
     """
-    for place, (members, _) in enumerate(groups):
+    for place, (members, narrower) in enumerate(groups):
         joined = members | stragglers
         rule = evidence.best_rule(joined, whole=True)
-        if rule.terms and joined.sum() >= (rule.selects & evidence.passing).sum():
+        passes = rule.selects & evidence.passing
+        is_close = (passes & ~narrower.selects).sum() <= _PASSES_FOR_A_STRAGGLER * stragglers.sum()
+        if rule.terms and is_close and joined.sum() >= passes.sum():
             groups[place] = joined, rule
             return True
     return False

@@ -4,16 +4,9 @@ from kernelgauge import UsageError
 from kernelgauge.cli.report import report
 from kernelgauge.reports.compare import compare, write_comparison
 from kernelgauge.reports.reading import ResultsError
-from kernelgauge.reports.results import RESULTS_FILE, ResultsWriter
+from kernelgauge.reports.results import RESULTS_FILE
 from tests.html.samples import benches, check, results
-
-
-def store(folder, stored):
-    writer = ResultsWriter(folder, stored.run)
-    for verdict in stored.verdicts:
-        writer.write(verdict)
-    writer.close()
-    return folder
+from tests.stored_runs import store
 
 
 def test_a_missing_shard_is_in_the_terminal_and_in_the_page(tmp_path, capsys):

@@ -98,6 +98,19 @@ def test_speed_follows_the_baseline_and_the_charts_show_the_data(opened):
     assert "first seen at 6c0ffee" in page.inner_text("#history-view")
 
 
+def test_a_long_list_of_findings_folds_and_each_leads_to_its_own_cases(opened):
+    failures = [check(f"op{n:02}", status=Status.FAIL, mismatch=TAIL) for n in range(12)]
+    page = opened(results(*failures, check("rope", status=Status.KNOWN)))
+    assert page.locator("#findings .entry:visible").count() == 9
+    page.click("text=4 more")
+    for op in ("op11", "rope"):
+        entry = page.locator("#findings .entry", has_text=op)
+        entry.locator("summary").click()
+        entry.get_by_text("List 1 case").click()
+        page.locator("#cases .entry:only-child", has_text=op).wait_for()
+    assert page.locator("#findings .pixels").count() == 4
+
+
 def test_a_wrong_kernel_has_no_time(opened):
     right, wrong = list(benches())[:2]
     page = opened(results(right, replace(wrong, status=Status.FAIL, median_s=1e-9)))

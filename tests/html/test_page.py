@@ -83,6 +83,18 @@ def test_the_charting_library_comes_only_with_a_chart(written):
     assert 'id="charting"' in written(results(*benches()))
 
 
+def test_a_result_takes_little_enough_room_for_200_000_to_fit_in_15_megabytes(written):
+    chance = random.Random(0)
+    names = ["batch", "heads", "ratio", "lq", "lk", "dk", "dv", "window", "q", "k", "v", "data"]
+    cases = [
+        {name: chance.choice([1, 7, 33, 64, 129, 4097]) for name in names} for _ in range(5000)
+    ]
+    many = [check(axes=axes, ratio=chance.random()) for axes in cases]
+    each = (len(written(results(*many))) - len(written(results()))) / len(many)
+    fixed = len(written(results(*benches()))) + payload.DETAIL_BUDGET
+    assert fixed + 200_000 * each < 15_000_000
+
+
 def test_details_past_the_budget_are_left_out(written, monkeypatch):
     monkeypatch.setattr(payload, "DETAIL_BUDGET", 20_000)
     chance = random.Random(0)

@@ -24,7 +24,7 @@ function drawChanges() {
         Math.abs(Math.log(b.ratio ?? 1)) - Math.abs(Math.log(a.ratio ?? 1)),
     );
   const drawn = speeds.filter((speed) => speed.ratio).slice(0, MOST_CHANGES_DRAWN);
-  const headings = ["benchmark", "backend", "base", "head", "change", "verdict"];
+  const headings = ["benchmark", "backend", "change", "verdict", "base", "head"];
   const list = table("plain", "Base against head", headings, []);
   fill(
     byId("changes-view"),
@@ -89,8 +89,6 @@ function changeLine(speed) {
     {},
     el("th", { scope: "row" }, speed.name ?? speed.op, el("small", {}, speed.case)),
     el("td", {}, speed.backend),
-    el("td", {}, duration(speed.base_s)),
-    el("td", {}, duration(speed.head_s)),
     el("td", {}, speed.ratio ? percent(speed.ratio) : "–", el("small", {}, interval(speed))),
     el(
       "td",
@@ -98,5 +96,7 @@ function changeLine(speed) {
       el(`span.mark.${tone}`, {}, speed.verdict ?? "none"),
       el("small", {}, speed.reason),
     ),
+    el("td", {}, duration(speed.base_s)),
+    el("td", {}, duration(speed.head_s)),
   );
 }

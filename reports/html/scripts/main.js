@@ -74,7 +74,10 @@ byId("theme").addEventListener("click", switchTheme);
 byId("search").addEventListener("input", searchSoon);
 
 for (const figure of document.querySelectorAll(".picture[data-rows]")) {
-  figure.prepend(pixels(figure.dataset.rows.split(" ")) ?? "");
+  const entry = figure.closest("details");
+  const drawPicture = () => figure.prepend(pixels(figure.dataset.rows.split(" ")) ?? "");
+  if (entry.open) drawPicture();
+  else entry.addEventListener("toggle", drawPicture, { once: true });
 }
 document.documentElement.dataset.ready = "";
 draw();
