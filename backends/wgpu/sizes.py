@@ -1,5 +1,8 @@
 """Arithmetic for dividing work among threads."""
 
+# About what a large GPU needs in flight to reach its bandwidth. WebGPU does not tell its size.
+BUSY_THREADS = 2**17
+
 
 def ceil_div(count: int, size: int) -> int:
     return -(-count // size)
