@@ -84,6 +84,17 @@ def test_the_ragged_edge_of_a_bug_stays_with_it():
     assert finding.condition.startswith("dtype = f16 and lk >= 31 (but ")
 
 
+def test_a_lone_failure_does_not_blur_an_exact_condition():
+    lone = next(axes for axes in PRODUCT if axes["dtype"] == "f16" and axes["lk"] == 32)
+
+    def fails(**axes):
+        return axes == lone or (axes["dtype"] == "f16" and axes["lk"] >= 64)
+
+    bug, other = findings(run(fails, PRODUCT))
+    assert bug.condition == "dtype = f16 and lk >= 64"
+    assert other.checks == (check(lone),)
+
+
 def test_symptoms_and_backends_are_kept_apart_and_known_comes_last():
     found = findings(
         [
