@@ -119,7 +119,7 @@ def _choose_tile(rows: int, head_size: int) -> _Tile:
     # A CPU gets one small variant for all usual head sizes, since there compiling is what costs.
     capacity = ceil_div(max(head_size, 1 if shared.gpu else 640), 32) * 32
     # The reductions take a vec4f a thread at most. A quad takes its q, its weights and its `Rows`.
-    room = shared.workgroup_bytes // QUAD_BYTES - 2 * threads
+    room = shared.workgroup_bytes // QUAD_BYTES - threads
     fitting = room // (capacity + threads + 3)
     if fitting == 0:
         raise kg.Unsupported(f"head size {head_size} does not fit this device's workgroup memory")

@@ -12,6 +12,7 @@ from kernelgauge.errors import CompileError, Unsupported
 from kernelgauge.wgsl.accessors import Accessors, Usage, find_usage
 from kernelgauge.wgsl.context import Context, device_errors
 from kernelgauge.wgsl.source import INCLUDE_FOLDER, Constant, Line, expand, generated, locate
+from kernelgauge.wgsl.workgroup_memory import bytes_needed, size_check
 
 # Pairs, since they are cache keys. The type keeps True, 1 and 1.0 apart.
 Names = tuple[tuple[str, Constant, type], ...]
@@ -25,8 +26,7 @@ def as_names(values: Mapping[str, Constant]) -> Names:
 
 @functools.cache
 def usage_of(path: Path, names: Names, arrays: tuple[str, ...]) -> dict[str, Usage]:
-    lines = _expanded(path, names)
-    return find_usage("\n".join(line.text.partition("//")[0] for line in lines), arrays)
+    return find_usage(_without_comments(_expanded(path, names)), arrays)
 
 
 @functools.cache
@@ -78,6 +78,11 @@ def _expanded(path: Path, names: Names) -> list[Line]:
     return expand([path, *_PRELUDE], {name: value for name, value, _ in names})
 
 
+def _without_comments(lines: Sequence[Line]) -> str:
+    code = "\n".join(line.text for line in lines)
+    return re.sub(r"//[^\n]*|/\*.*?\*/", "", code, flags=re.DOTALL)
+
+
 def _constants(names: Names) -> str:
     lines = []
     for name, value, _ in names:
@@ -91,7 +96,9 @@ def _constants(names: Names) -> str:
 
 
 def _compile(shared: Context, path: Path, lines: Sequence[Line], entry: str, layout: Any) -> Any:
-    with _compile_errors(path, lines), device_errors():
+    check = size_check(_without_comments(lines), entry, shared.workgroup_bytes)
+    lines = [*lines, *generated(check)]
+    with _compile_errors(shared, path, lines), device_errors():
         code = "\n".join(line.text for line in lines)
         module = shared.device.create_shader_module(label=path.name, code=code)
         stage = {"module": module, "entry_point": entry}
@@ -99,12 +106,17 @@ def _compile(shared: Context, path: Path, lines: Sequence[Line], entry: str, lay
 
 
 @contextmanager
-def _compile_errors(path: Path, lines: Sequence[Line]) -> Iterator[None]:
+def _compile_errors(shared: Context, path: Path, lines: Sequence[Line]) -> Iterator[None]:
     import wgpu
 
     try:
         yield
     except wgpu.GPUError as error:
+        if needed := bytes_needed(error.message):
+            raise Unsupported(
+                f"{path.name} needs {needed:,} bytes of workgroup memory, "
+                f"and this device has {shared.workgroup_bytes:,}"
+            ) from None
         message = locate(error.message, lines)
         if "┌─" not in message and re.search(r"limit|[Tt]oo many", message):
             raise Unsupported(f"{path.name}: {' '.join(message.split())}") from None
