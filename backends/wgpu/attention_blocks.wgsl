@@ -4,10 +4,7 @@
 #for name in k, v
     #if BLOCKS
 fn four_bytes_$name(index: u32) -> u32 {
-    let shift = 8u * (index & 3u);
-    let low = word_$name(index / 4u);
-    let high = word_$name((index + 3u) / 4u);
-    return select((low >> shift) | (high << (32u - shift)), low, shift == 0u);
+    return shifted_word(word_$name(index / 4u), word_$name((index + 3u) / 4u), 8u * (index & 3u));
 }
 
 fn read_$name(row: u32, column: u32) -> mat2x4f {

@@ -13,8 +13,8 @@ fn state_of(row: u32, state: u32) -> vec2f {
 
 fn main(group: u32, thread: u32) {
     let team = params.team;
-    let lane = thread % team;
-    let piece = group * (THREADS / team) + thread / team;
+    let lane = thread & (team - 1u);
+    let piece = team_number(group, team);
     let pieces = partials.shape.w / 4u - 1u;
     // A spare team repeats the last row, since it has to reach the reductions.
     let row = min(piece / pieces, partials.shape.y - 1u);

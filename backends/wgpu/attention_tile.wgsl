@@ -18,6 +18,7 @@
 #include "attention_blocks.wgsl"
 
 const ROWS = 4u * QUADS;
+const RUN = 8u * UNROLL;  // elements of a key that are loaded together
 
 struct Rows {
     position: vec4i,
@@ -26,7 +27,8 @@ struct Rows {
 }
 
 var<workgroup> quad_rows: array<Rows, QUADS>;
-var<workgroup> queries: array<array<vec4f, CAPACITY>, QUADS>;  // scaled; zero past the head size
+// Scaled, and zero past the head size. In runs, since each variable index costs a bounds check.
+var<workgroup> queries: array<array<array<vec4f, RUN>, QUADS>, CAPACITY / RUN>;
 var<workgroup> weights: array<array<vec4f, THREADS>, QUADS>;
 
 var<private> batch: u32;
@@ -45,14 +47,15 @@ fn position_of(row: u32, keys: u32) -> i32 {
 }
 
 fn stage_queries(keys: u32, thread: u32) {
-    for (var item = thread; item < QUADS * q.shape.w; item += THREADS) {
-        let quad = item / q.shape.w;
-        let column = item % q.shape.w;
+    let padded = ceil_div(q.shape.w, RUN) * RUN;
+    for (var item = thread; item < QUADS * padded; item += THREADS) {
+        let quad = item / padded;
+        let column = item % padded;
         var values = vec4f();
-#for part in 4
-        values[$part] = load_q(at_q(vec4u(query_index(4u * quad + $part).xyz, column)));
-#endfor
-        queries[quad][column] = values * params.scale;
+        for (var part = 0u; part < 4u && column < q.shape.w; part++) {
+            values[part] = load_q(at_q(vec4u(query_index(4u * quad + part).xyz, column)));
+        }
+        queries[column / RUN][quad][column % RUN] = values * params.scale;
     }
     if thread < QUADS {
         var rows = Rows();
@@ -81,14 +84,15 @@ fn split_range(keys: u32, split: u32) -> vec2u {
 fn dot_products(key: u32) -> array<vec4f, QUADS> {
     let row = key_row(batch, kv_head, key);
     var dots = array<vec4f, QUADS>();
-    for (var column = 0u; column < q.shape.w; column += 8u * UNROLL) {
+    for (var column = 0u; column < q.shape.w; column += RUN) {
+        let run = &queries[column / RUN];
 #for step in UNROLL
-        let run$step = read_k(row, column + 8 * $step);
+        let key$step = read_k(row, column + 8 * $step);
 #endfor
 #for step in UNROLL
     #for term in 8
         #for quad in QUADS
-        dots[$quad] += queries[$quad][column + 8 * $step + $term] * run$step[$term / 4][$term % 4];
+        dots[$quad] += (*run)[$quad][8 * $step + $term] * key$step[$term / 4][$term % 4];
         #endfor
     #endfor
 #endfor

@@ -5,8 +5,8 @@
 
 fn main(group: u32, thread: u32) {
     let team = params.team;
-    let index = unravel(group * (THREADS / team) + thread / team, out.shape);
-    let lane = thread % team;
+    let index = unravel(team_number(group, team), out.shape);
+    let lane = thread & (team - 1u);
     var sum = 0.0;
     for (var at = index.x + lane * out.shape.x; at < partials.shape.x; at += team * out.shape.x) {
         sum += load_partials(at_partials(vec4u(at, index.yzw)));

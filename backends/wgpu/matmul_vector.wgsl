@@ -41,8 +41,8 @@ fn read_block(batch: vec2u, row: u32, k: u32) -> Block {
 
 fn main(group: u32, thread: u32) {
     let team = params.team;
-    let lane = thread % team;
-    let work = unravel(group * (THREADS / team) + thread / team, params.work);
+    let lane = thread & (team - 1u);
+    let work = unravel(team_number(group, team), params.work);
     let batch = vec2u(work.x % params.outer, work.y);
     let batch_of_a = vec2u(batch.x, batch.y / params.ratio);
     let row = work.z * 4u * QUADS;

@@ -51,6 +51,7 @@ def _workgroup(loads: int) -> tuple[int, int]:
     shared = wgsl.context()
     if not shared.gpu:
         return 64, 1  # one short variant, since compiling is what costs on a CPU
-    steps = power_of_two(loads // 32, at_most=4)
+    # Eight threads still read whole cache lines, and each thread's set-up is paid for less often.
+    steps = power_of_two(loads // 8, at_most=4)
     threads = max(power_of_two(ceil_div(loads, steps), at_most=shared.max_threads), 128)
     return (threads if threads * steps >= loads else 256), steps

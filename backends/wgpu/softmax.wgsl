@@ -47,7 +47,7 @@ fn combine_segments(row: u32, lane: u32) -> vec2f {
 fn main(group: u32, thread: u32) {
     let team = params.team;
     let lane = thread & (team - 1u);
-    let piece = group * (THREADS / team) + thread / team;
+    let piece = team_number(group, team);
     let row = piece / params.segments;
     let index = unravel_row(row, x.shape);
     // A spare team still has to reach the reductions, so it works past the end of a row.

@@ -1,7 +1,8 @@
 """The WGSL text of `load_x`, `store8_out` and the rest, for one array's dtype and binding.
 
 Every accessor is built on 32-bit words. A vector accessor moves whole words when its array is
-aligned, and otherwise gathers or scatters one element at a time, so a kernel is written once.
+aligned, and otherwise shifts them into place or goes one element at a time, so a kernel is written
+once.
 """
 
 import re
@@ -79,6 +80,8 @@ class Accessors:
     usage: Usage
     aligned: bool
     binding: Binding
+    # Whether adjacent elements that are not aligned get a path of their own: longer, but faster.
+    shifts_runs: bool
 
     def code(self) -> str:
         parts = [self._indexing(), self._scalar_loads()]
@@ -187,12 +190,59 @@ fn load{width}_{name}(row: u32, column: u32) -> {self._vector(width)} {{
     }}"""
 
     def _gather(self, width: int) -> str:
-        return self._each_element(width, f"words[word] |= bits_{self.name}(index) << shift;")
+        words = width // self._per_word
+        # An aligned run must not touch the word after it, so there its last word is read again.
+        run = [f"let word{i} = word_{self.name}(first + {i}u);" for i in range(words)]
+        run.append(f"let word{words} = word_{self.name}(first + {words - 1}u + min(shift, 1u));")
+        run += [f"words[{i}] = shifted_word(word{i}, word{i + 1}, shift);" for i in range(words)]
+        each = self._each_element(width, f"gathered[word] |= bits_{self.name}(index) << shift;")
+        # Indexing `words` itself with a variable would take it out of registers on both paths.
+        each = f"var gathered = words;\n    {each}\n    words = gathered;"
+        return self._run_or(width, run, each)
+
+    def _scatter(self, width: int) -> str:
+        words = width // self._per_word
+
+        def place(word: int) -> str:
+            return self.binding.word(f"(first + {word}u)")
+
+        if self._per_word == 1:
+            run = [self.binding.write(place(i), f"words[{i}]") for i in range(words)]
+        else:
+            run = [
+                "let below = (1u << shift) - 1u;",
+                "if shift == 0u {",
+                *(self.binding.write(place(i), f"words[{i}]") for i in range(words)),
+                "} else {",
+                f"atomicAnd(&{place(0)}, below);",
+                f"atomicOr(&{place(0)}, words[0] << shift);",
+                *(
+                    self.binding.write(
+                        place(i), f"shifted_word(words[{i - 1}], words[{i}], 32u - shift)"
+                    )
+                    for i in range(1, words)
+                ),
+                f"atomicAnd(&{place(words)}, ~below);",
+                f"atomicOr(&{place(words)}, words[{words - 1}] >> (32u - shift));",
+                "}",
+            ]
+        each = self._each_element(width, f"store_bits_{self.name}(index, words[word] >> shift);")
+        return self._run_or(width, run, each)
+
+    def _run_or(self, width: int, run: list[str], otherwise: str) -> str:
+        """`run` for adjacent elements, which start `shift` bits into word `first`."""
+        if not self.shifts_runs:
+            return otherwise
+        lines = [
+            f"if {self.name}.stride.w == 1u && column + {width}u <= {self.name}.shape.w {{",
+            f"let first = (row + column) >> {self._per_word // 2}u;",
+            f"let shift = ((row + column) & {self._per_word - 1}u) * {self._bits}u;",
+        ]
+        return "\n    ".join([*lines, *run, "} else {", otherwise, "}"])
 
     def _vector_stores(self, width: int) -> str:
         name, words = self.name, width // self._per_word
-        scatter = f"store_bits_{name}(index, words[word] >> shift);"
-        body = self._store_chunks(width) if self.aligned else self._each_element(width, scatter)
+        body = self._store_chunks(width) if self.aligned else self._scatter(width)
         quads = ["values"] if width == 4 else [f"values[{quad}]" for quad in range(width // 4)]
         encode = " ".join(
             f"let quad{index} = to4_{self.dtype}({quad});" for index, quad in enumerate(quads)

@@ -53,7 +53,9 @@ def plan(arrays: Mapping[str, Array], usage: Mapping[str, Usage], shared: Contex
         window = _window(list(group.values()), shared)
         windows.append(window)
         for name, array in group.items():
-            accessors.append(Accessors(name, array.dtype, usage[name], aligned[name], binding))
+            accessors.append(
+                Accessors(name, array.dtype, usage[name], aligned[name], binding, shared.gpu)
+            )
             layouts.append(_layout(name, array, window))
     return Plan(tuple(accessors), tuple(windows), b"".join(layouts))
 

@@ -70,8 +70,9 @@ def test_stores_round_to_nearest_even_around_every_tie(shader, dtype):
     assert_same_values(converted(shader, values, dtype), expected)
 
 
+@pytest.mark.parametrize("device", ["", "gpu"], indirect=True)
 @pytest.mark.parametrize(
-    ("dtype", "width"), [("f32", 8), ("bf16", 1), ("bf16", 4), ("u8", 16), ("i32", 4), ("bool", 8)]
+    ("dtype", "width"), [("f32", 8), ("bf16", 1), ("bf16", 4), ("u8", 16), ("i32", 1), ("bool", 4)]
 )
 def test_a_store_changes_its_view_and_no_other_byte(shader, dtype, width):
     program, rng = shader(COPY), np.random.default_rng(1)

@@ -100,6 +100,13 @@ def test_attention(device, heads, queries, keys, sizes, options):
     check(attention, attention_reference.attention, q, k, v, scale=0.1, return_lse=True, **options)
 
 
+def test_attention_ignores_what_was_left_in_workgroup_memory(device):
+    stale = wgsl.from_numpy(np.full((1, 64, 1, 47), np.nan, np.float16))
+    attention(stale, stale, stale, scale=1.0, out=wgsl.empty(stale.shape, "f16"))
+    q, kv = normal((1, 64, 1, 41)), normal((1, 64, 3, 41))
+    check(attention, attention_reference.attention, q, kv, kv, scale=0.1)
+
+
 @pytest.mark.parametrize("device", [PORTABLE], indirect=True)
 def test_a_head_too_large_for_workgroup_memory_is_unsupported(device):
     x = wgsl.empty((1, 1, 1, 2048))

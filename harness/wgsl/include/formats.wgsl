@@ -20,6 +20,11 @@ fn join_bytes(bytes: vec4u) -> array<u32, 1> {
     return array(bytes.x | (bytes.y << 8u) | (bytes.z << 16u) | (bytes.w << 24u));
 }
 
+// The 32 bits that start `shift` bits, from 0 to 31, into a pair of words.
+fn shifted_word(low: u32, high: u32, shift: u32) -> u32 {
+    return (low >> shift) | ((high << 1u) << (31u - shift));
+}
+
 fn join_halves(halves: vec4u) -> array<u32, 2> {
     return array(halves.x | (halves.y << 16u), halves.z | (halves.w << 16u));
 }

@@ -63,5 +63,11 @@ fn team_max(value: f32, team: u32) -> f32 { return reduce_f32(value, team, true)
 fn team_sum4(values: vec4f, team: u32) -> vec4f { return reduce_vec4f(values, team, false); }
 fn team_max4(values: vec4f, team: u32) -> vec4f { return reduce_vec4f(values, team, true); }
 
+// This thread's team, counting through all workgroups.
+fn team_number(group: u32, team: u32) -> u32 {
+    let level = firstTrailingBit(team);
+    return group * (THREADS >> level) + (thread_index >> level);
+}
+
 fn sum_of(values: vec4f) -> f32 { return (values.x + values.y) + (values.z + values.w); }
 fn max_of(values: vec4f) -> f32 { return max(max(values.x, values.y), max(values.z, values.w)); }
