@@ -49,4 +49,5 @@ class CupyMemory(CudaMemory):
             raise TypeError(f"expected a CuPy array, not {type(array).__name__}")
         # Gathering a strided array runs one of CuPy's kernels, and those do not know fp8.
         bits = array.view(f"u{array.itemsize}") if array.itemsize <= 2 else array
-        return np.asarray(bits.get()).view(array.dtype)
+        host: NDArray[Any] = bits.get().view(array.dtype)
+        return host

@@ -13,6 +13,7 @@ _VECTOR, _MMA, _FMA = (
 
 _WARP = 32
 _MOST_VECTORS = 8
+_MOST_MATVEC_WARPS = 16
 _NARROW = 64
 _LINE_BYTES = 128
 
@@ -52,18 +53,23 @@ def _plan(problem: Problem) -> Plan:
 
 
 def _matvec(
-    problem: Problem, name: str, rows: int, columns: int, turn: int, most: int = 16
+    problem: Problem, name: str, rows: int, columns: int, *, turn: int, resident_warps: int = 16
 ) -> Plan:
-    """As many warps as fill the device, if K has a `turn` of elements for each."""
-    to_fill = cuda.ceil_div(32 * cuda.properties().multiprocessors, problem.tiles(rows, columns))
-    warps = max(min(cuda.next_power_of_two(max(to_fill, 4)), problem.depth // turn, most), 1)
+    """As many warps as let all blocks run at once, if K has a `turn` of elements for each."""
+    room = resident_warps * cuda.properties().multiprocessors // problem.tiles(rows, columns)
+    fitting = max(cuda.next_power_of_two(room + 1) // 2, 4)
+    warps = max(min(fitting, problem.depth // turn, _MOST_MATVEC_WARPS), 1)
     shared = warps * rows * columns * 4
-    return Plan(_VECTOR, name, rows, columns, warps * _WARP, shared, 2, 2 * warps * turn)
+    blocks_wanted = max(resident_warps // warps, 1)
+    return Plan(
+        _VECTOR, name, rows, columns, warps * _WARP, shared, blocks_wanted, 4 * warps * turn
+    )
 
 
 def _matvec_mma(problem: Problem) -> Plan:
-    name = cuda.instance("matvec_mma", problem.left.dtype)
-    return _matvec(problem, name, 16, _MOST_VECTORS, turn=128)
+    dense = problem.right.is_aligned()
+    name = cuda.instance("matvec_mma", problem.left.dtype, dense)
+    return _matvec(problem, name, 16, _MOST_VECTORS, turn=128, resident_warps=32 if dense else 16)
 
 
 def _matvec_along_k(problem: Problem) -> Plan:

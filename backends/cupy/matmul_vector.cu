@@ -27,9 +27,10 @@ KG_INLINE void store_total(const Block<T, Rows, Columns>& block) {
 
 // f16 or bf16 that is dense along K. With eight vectors, f32 arithmetic could not keep up with
 // memory, so this uses tensor cores. They pair a's and b's elements by lane and register, and any
-// order of K will do if both have it: each lane can load eight neighbours.
-template <class T>
-__global__ void __launch_bounds__(kMostWarps* kWarpSize, 2)
+// order of K will do if both have it: each lane can load eight neighbours. DenseVectors promises
+// that the vectors are dense and aligned.
+template <class T, bool DenseVectors>
+__global__ void __launch_bounds__(kMostWarps* kWarpSize, DenseVectors ? 2 : 1)
     matvec_mma(const __grid_constant__ Operands<T> operands,
                const __grid_constant__ AnyTensor out) {
   constexpr int kRows = 16, kLoads = 4, kLoadDepth = 32, kTurnDepth = kLoads * kLoadDepth;
@@ -51,30 +52,26 @@ __global__ void __launch_bounds__(kMostWarps* kWarpSize, 2)
   const T* upper_row = left.at(lesser(g, left.rows - 1), 8 * t);
   const T* lower_row = left.at(lesser(g + 8, left.rows - 1), 8 * t);
   const T* vector = right.at(lesser(g, right.rows - 1), 8 * t);
-  const auto take_whole_turns = [&](auto load_right) {
-    for (; k + kTurnDepth <= left.depth; k += stride) {
-      Vector<T> upper[kLoads], lower[kLoads];
+  const int whole_turns_end = left.has_aligned_rows() ? left.depth - kTurnDepth : -1;
+  for (; k <= whole_turns_end; k += stride) {
+    Vector<T> upper[kLoads], lower[kLoads], b[kLoads] = {};
 #pragma unroll
-      for (int i = 0; i < kLoads; ++i) {
-        upper[i] = bit_cast<Vector<T>>(load_streaming(upper_row + k + i * kLoadDepth));
-        lower[i] = bit_cast<Vector<T>>(load_streaming(lower_row + k + i * kLoadDepth));
-      }
-      Vector<T> b[kLoads];
-#pragma unroll
-      for (int i = 0; i < kLoads; ++i) b[i] = load_right(k + i * kLoadDepth);
-#pragma unroll
-      for (int i = 0; i < kLoads; ++i) multiply(upper[i], lower[i], b[i]);
+    for (int i = 0; i < kLoads; ++i) {
+      upper[i] = bit_cast<Vector<T>>(load_streaming(upper_row + k + i * kLoadDepth));
+      lower[i] = bit_cast<Vector<T>>(load_streaming(lower_row + k + i * kLoadDepth));
     }
-  };
-  if (left.has_aligned_rows() && right.has_aligned_rows()) {
-    take_whole_turns([&](int at) { return load_vector<8>(vector + at); });
-  } else if (left.has_aligned_rows()) {
-    take_whole_turns([&](int at) {
-      Vector<T> gathered = {};
 #pragma unroll
-      for (int i = 0; i < 8; ++i) gathered.set(i, vector[(at + i) * right.k_stride]);
-      return gathered;
-    });
+    for (int i = 0; i < kLoads; ++i) {
+      if constexpr (DenseVectors) {
+        b[i] = load_vector<8>(vector + k + i * kLoadDepth);
+      } else {
+#pragma unroll
+        for (int j = 0; j < 8; ++j) b[i].set(j, vector[(k + i * kLoadDepth + j) * right.k_stride]);
+      }
+    }
+    __syncwarp();  // keeps the compiler from delaying some loads until after the first product
+#pragma unroll
+    for (int i = 0; i < kLoads; ++i) multiply(upper[i], lower[i], b[i]);
   }
   for (; k < left.depth; k += stride) {
 #pragma unroll 1

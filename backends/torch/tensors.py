@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import numpy as np
 import torch
 from numpy.typing import NDArray
 
@@ -32,9 +33,7 @@ def to_numpy(tensor: Any) -> NDArray[Any]:
     if not isinstance(tensor, torch.Tensor):
         raise TypeError(f"expected a PyTorch tensor, not {type(tensor).__name__}")
     name = _NAMES.get(tensor.dtype, "")
-    array: NDArray[Any]
     if name in _CARRIERS:
-        array = tensor.detach().resolve_neg().view(_CARRIERS[name]).numpy(force=True)
-        return array.view(kg.DTYPES[name])
-    array = tensor.numpy(force=True)
-    return array
+        bits = tensor.detach().resolve_neg().view(_CARRIERS[name])
+        return np.asarray(bits.numpy(force=True)).view(dtype=kg.DTYPES[name])
+    return np.asarray(tensor.numpy(force=True))

@@ -55,14 +55,14 @@ def _build(arguments, text, *key):
 
 
 @cache
-def _load_machine():
+def load_machine():
     sources = [str(path) for path in sorted(HERE.glob("*.cpp"))]
     return ctypes.CDLL(_build(["-O2", *sources], ""), mode=ctypes.RTLD_GLOBAL)
 
 
 def load_kernel(source, name, capability):
     """A library that exports what include/entry.h does."""
-    _load_machine()
+    load_machine()
     text = (
         f'#include "builtins.h"\n#line 1 "{source.path}"\n{source.text}'
         f'#define KERNEL {name}\n#include "entry.h"\n'

@@ -54,11 +54,13 @@ KG_INLINE Vector<T, N> load_strided(const T* pointer, i64 stride, i64 count) {
   if (stride == 1 && count >= N && is_aligned<alignof(Vector<T, N>)>(pointer)) {
     return load_vector<N>(pointer);
   }
+  // Packing an element waits for it, so all the loads come first.
+  T elements[N];
+#pragma unroll
+  for (int i = 0; i < N; ++i, pointer += stride) elements[i] = i < count ? *pointer : T{};
   Vector<T, N> vector = {};
 #pragma unroll
-  for (int i = 0; i < N; ++i) {
-    if (i < count) vector.set(i, pointer[i * stride]);
-  }
+  for (int i = 0; i < N; ++i) vector.set(i, elements[i]);
   return vector;
 }
 
