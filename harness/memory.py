@@ -6,7 +6,9 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
-from kernelgauge.references.formats import Array
+import numpy as np
+
+from kernelgauge.references.formats import DTYPES, Array
 from kernelgauge.reports.results import Device
 
 
@@ -18,6 +20,19 @@ class View:
     shape: tuple[int, ...]
     strides: tuple[int, ...]
     offset: int
+
+    @property
+    def span(self) -> int:
+        """How many elements lie from the first to the last, gaps included."""
+        if 0 in self.shape:
+            return 0
+        return 1 + sum((n - 1) * step for n, step in zip(self.shape, self.strides, strict=True))
+
+    def over(self, host_bytes: Array, dtype: np.dtype[Any] | None = None) -> Array:
+        """This view of a u8 NumPy array, optionally as another dtype of the same size."""
+        dtype = dtype or DTYPES[self.dtype]
+        strides = tuple(step * dtype.itemsize for step in self.strides)
+        return np.ndarray(self.shape, dtype, host_bytes, self.offset * dtype.itemsize, strides)
 
 
 @dataclass(frozen=True)

@@ -13,6 +13,10 @@ _CHOICES = {
 }
 
 
+class BeyondPrecision(Exception):
+    """A case's values do not fit what a kernel declared, so no bound follows for it."""
+
+
 @dataclass(frozen=True, kw_only=True)
 class Precision:
     """The defaults are what every kernel is held to. Each other value widens a bound by its cost.

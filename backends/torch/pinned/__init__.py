@@ -1,0 +1,1 @@
+"""The ops of the three backends that are pinned to one attention kernel each."""

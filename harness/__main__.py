@@ -1,0 +1,3 @@
+from kernelgauge.cli import main
+
+main()

@@ -1,0 +1,36 @@
+"""The `kernelgauge` command."""
+
+import signal
+import sys
+
+import typer
+
+from kernelgauge.cli import compare, inventory, report, run
+from kernelgauge.cli.terminal import printable
+from kernelgauge.errors import UsageError
+from kernelgauge.reports.reading import ResultsError
+
+app = typer.Typer(
+    help="Check LLM kernels against float64 references with derived error bounds, and time them.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+app.command()(run.run)
+app.command()(compare.compare)
+app.command()(compare.history)
+app.command()(report.report)
+app.command("list")(inventory.list_)
+app.command()(inventory.doctor)
+
+
+def main() -> None:
+    # A CI job is cancelled with SIGTERM. Treated like Ctrl-C, it still leaves a report.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        app(prog_name="kernelgauge")
+    except (UsageError, ResultsError) as error:
+        typer.echo(f"kernelgauge: {printable(str(error))}", err=True)
+        sys.exit(2)

@@ -1,0 +1,1 @@
+"""pytest as the engine: each (op, case, backend) is an item."""

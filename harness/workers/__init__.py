@@ -1,0 +1,1 @@
+"""Processes that run kernels, so that a crash or a hang costs one case."""
