@@ -19,8 +19,9 @@ PACK = wgsl.Shader(FOLDER / "matmul_pack.wgsl")
 MAX_VECTOR_COLUMNS = 8
 WIDTH = 8  # elements in a mat-vec load
 TILE_DEPTH = 16
-# Terms that one thread may add up, which keeps it inside lavapipe's 65535 loop iterations.
-LONGEST_RUN = 8192
+# Terms that one thread may add up. Eight of them cost up to 91 loop iterations when every load is
+# gathered, and lavapipe allows a thread 65535.
+LONGEST_RUN = 4096
 
 
 @dataclass(frozen=True)

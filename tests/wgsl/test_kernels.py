@@ -76,8 +76,16 @@ def test_rope_shares_tables_among_heads(device, interleaved):
         (PORTABLE, transposed((72, 1001)), transposed((1001, 3))),
         (PORTABLE, normal((261, 40)), transposed((40, 260))),
         (GPU, transposed((2, 68, 1100)), normal((1100, 36))),
+        ("", transposed((9, 65535)), normal((65535, 3))),
     ],
-    ids=["packed vectors", "split vectors", "across rows", "large tile", "split tile"],
+    ids=[
+        "packed vectors",
+        "split vectors",
+        "across rows",
+        "large tile",
+        "split tile",
+        "loop limit",
+    ],
     indirect=["device"],
 )
 def test_matmul(device, a, b):
