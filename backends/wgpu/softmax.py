@@ -35,7 +35,8 @@ def softmax(
             constants={"STEPS": steps},
             x=x,
             mask=mask and mask.broadcast_to(x.shape),
-            alibi=alibi,
+            # A slope of zero costs less than another variant to compile.
+            alibi=alibi or wgsl.empty((1,)),
             partials=partials,
             out=out,
             scale=float(scale),
@@ -50,7 +51,7 @@ def _workgroup(loads: int) -> tuple[int, int]:
     """The threads of a workgroup, and the loads that each keeps in registers."""
     shared = wgsl.context()
     if not shared.gpu:
-        return 64, 1  # one short variant, since compiling is what costs on a CPU
+        return 256, 1  # one short variant, since compiling is what costs on a CPU
     # Eight threads still read whole cache lines, and each thread's set-up is paid for less often.
     steps = power_of_two(loads // 8, at_most=4)
     threads = max(power_of_two(ceil_div(loads, steps), at_most=shared.max_threads), 128)

@@ -7,15 +7,14 @@
 #include "reduce.wgsl"
 
 // Eight logits of the row at `index`. Those past its end are -inf, and so get no weight.
-fn logits(index: vec4u, column: u32) -> mat2x4f {
+fn logits(index: vec4u, slope: f32, column: u32) -> mat2x4f {
     var values = load8_x(at_x(index), column) * params.scale;
-#if alibi
-    let slope = load_alibi(at_alibi(vec4u(0u, 0u, 0u, index.y)));
-    let position = index.z + x.shape.w - x.shape.z;
-    #for half in 2
-    values[$half] += slope * vec4f(vec4i(columns4(column + 4 * $half) - position));
-    #endfor
-#endif
+    if slope != 0.0 {
+        let position = index.z + x.shape.w - x.shape.z;
+#for half in 2
+        values[$half] += slope * vec4f(vec4i(columns4(column + 4 * $half) - position));
+#endfor
+    }
 #if mask
     values += load8_mask(at_mask(index), column);
 #endif
@@ -50,6 +49,7 @@ fn main(group: u32, thread: u32) {
     let piece = team_number(group, team);
     let row = piece / params.segments;
     let index = unravel_row(row, x.shape);
+    let slope = load_alibi(at_alibi(vec4u(0u, 0u, 0u, index.y)));
     // A spare team still has to reach the reductions, so it works past the end of a row.
     let start = (piece % params.segments * team * STEPS + lane) * 8u;
     let first = select(x.shape.w, start, row < params.rows);
@@ -57,7 +57,7 @@ fn main(group: u32, thread: u32) {
     // Starting from a finite peak keeps -inf - -inf out of a row that is wholly masked.
     var peak = -LARGEST_F32;
 #for step in STEPS
-    var values$step = logits(index, first + $step * 8u * team);
+    var values$step = logits(index, slope, first + $step * 8u * team);
     peak = max(peak, max_of(max(values$step[0], values$step[1])));
 #endfor
     peak = team_max(peak, team);

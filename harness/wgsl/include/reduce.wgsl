@@ -16,46 +16,53 @@ fn combine_$type(left: $type, right: $type, is_max: bool) -> $type {
     return select(left + right, max(left, right), is_max);
 }
 
-fn reduce_$type(value: $type, team: u32, is_max: bool) -> $type {
-    var total = value;
+// Combines the slots from `first` up to `end`, `step` apart.
+fn fold_slots_$type(first: u32, end: u32, step: u32, is_max: bool) -> $type {
+    var total = reduce_slots_$type[first];
+    for (var slot = first + step; slot < end; slot += step) {
+        total = combine_$type(total, reduce_slots_$type[slot], is_max);
+    }
+    return total;
+}
+
 #if SUBGROUPS
+fn reduce_$type(value: $type, team: u32, is_max: bool) -> $type {
     let width = subgroup_width;
+    var total = value;
     #for level in 7
     if (1u << $level) < width && (1u << $level) < team {
         total = combine_$type(total, subgroupShuffleXor(total, 1u << $level), is_max);
     }
     #endfor
-#else
-    let width = 1u;
-#endif
     if team > width {
-        if (thread_index & (width - 1u)) == 0u {
+        let lane = thread_index & (width - 1u);
+        if lane == 0u {
             reduce_slots_$type[thread_index / width] = total;
         }
         workgroupBarrier();
         let first = (thread_index & ~(team - 1u)) / width;
-        var count = team / width;
-#if !SUBGROUPS
-        // Eight threads fold the team's slots first, so that no thread has to read them all.
-        if team > 8u {
-            if thread_index - first < 8u {
-                for (var slot = thread_index + 8u; slot < first + team; slot += 8u) {
-                    total = combine_$type(total, reduce_slots_$type[slot], is_max);
-                }
-                reduce_slots_$type[thread_index] = total;
-            }
-            workgroupBarrier();
-            count = 8u;
-        }
-#endif
-        total = reduce_slots_$type[first];
-        for (var slot = 1u; slot < count; slot++) {
-            total = combine_$type(total, reduce_slots_$type[first + slot], is_max);
-        }
+        let count = team / width;
+        let part = fold_slots_$type(first + min(lane, count - 1u), first + count, width, is_max);
+        total = select(subgroupAdd(select($type(), part, lane < count)), subgroupMax(part), is_max);
         workgroupBarrier();
     }
     return total;
 }
+#else
+fn reduce_$type(value: $type, team: u32, is_max: bool) -> $type {
+    let first = thread_index & ~(team - 1u);
+    reduce_slots_$type[thread_index] = value;
+    workgroupBarrier();
+    // Eight threads fold the team's slots first, so that no thread has to read them all.
+    if thread_index < first + 8u {
+        reduce_slots_$type[thread_index] = fold_slots_$type(thread_index, first + team, 8u, is_max);
+    }
+    workgroupBarrier();
+    let total = fold_slots_$type(first, first + min(team, 8u), 1u, is_max);
+    workgroupBarrier();
+    return total;
+}
+#endif
 #endfor
 
 fn team_sum(value: f32, team: u32) -> f32 { return reduce_f32(value, team, false); }
