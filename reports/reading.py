@@ -2,6 +2,7 @@
 
 import codecs
 import io
+import reprlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -75,8 +76,9 @@ def open_text(file: Path, max_bytes: int) -> Iterator[TextIO]:
 
 
 def check_schema(schema: Any, supported: int, file: Path) -> None:
-    if type(schema) is not int or schema < 1:
-        raise ResultsError(f"{file} is not from kernelgauge: it states no schema number")
+    if type(schema) not in (int, float) or schema < 1:
+        found = "missing" if schema is None else reprlib.repr(schema)
+        raise ResultsError(f"{file} has no schema number of kernelgauge's: its schema is {found}")
     if schema > supported:
         raise ResultsError(
             f"{file} has the newer schema {schema}, and this kernelgauge reads up to schema "

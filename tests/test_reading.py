@@ -84,7 +84,7 @@ def test_the_fewest_fields_are_enough_and_later_additions_are_ignored(tmp_path):
         ('{"benchmarks": []}', "not a kernelgauge results file"),
         ('{"kind": "run", "sche', "not a kernelgauge results file"),
         ("[" * 100_000, "nested too deeply"),
-        ('{"kind": "run"}', "no schema number"),
+        ('{"kind": "run"}', "no schema number.*missing"),
         ('{"kind": "run", "schema": 2}', "newer schema 2.*upgrade"),
         (f"{RUN}\n{RUN}\n", "line 2: starts a second run"),
         (f"{RUN}\n[1]\n", "line 2: is not a record"),

@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from kernelgauge.cli import compare, inventory, report, run
+from kernelgauge.cli import bench, compare, inventory, report, run
 from kernelgauge.cli.terminal import printable
 from kernelgauge.errors import UsageError
 from kernelgauge.reports.reading import ResultsError
@@ -19,6 +19,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 app.command()(run.run)
+app.command()(bench.bench)
 app.command()(compare.compare)
 app.command()(compare.history)
 app.command()(report.report)

@@ -1,0 +1,1 @@
+"""One timer for each kind of device. They run in worker processes."""
