@@ -20,18 +20,13 @@ fn main(group: u32, thread: u32) {
     let row = min(piece / pieces, partials.shape.y - 1u);
     let column = 4u * (piece % pieces);
     let index = unravel_row(row, out.shape);
-#if sinks
-    let sink = load_sinks(at_sinks(vec4u(0u, 0u, 0u, index.y)));
-#else
-    let sink = -infinity();
-#endif
+    let given_sink = load_sinks(at_sinks(vec4u(0u, 0u, 0u, index.y)));
+    let sink = select(-infinity(), given_sink, params.has_sinks != 0u);
     let merged = merge_states(row, column, partials.shape.z, sink, team, lane);
     if lane == 0u && piece / pieces == row {
         store4_out(at_out(index), column, merged.values * params.v_scale);
-#if lse
         if column == 0u {
             store_lse(at_lse(vec4u(0u, index.xyz)), merged.log_sum);
         }
-#endif
     }
 }

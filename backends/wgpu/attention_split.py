@@ -74,6 +74,7 @@ def attend(
     window = NO_WINDOW if scoring.window is None else min(scoring.window, NO_WINDOW)
     splits = _count_splits(min(keys.longest, window + length), math.prod(work), tile)
     partials = wgsl.empty((rows, splits, pieces * WIDTH + 4))
+    zero = wgsl.empty((1,))
     shader.dispatch(
         math.prod(work) * splits,
         threads=tile.threads,
@@ -83,12 +84,13 @@ def attend(
             "CAPACITY": tile.capacity,
             "BLOCKS": keys.blocks,
         },
+        # Neither is read in an inner loop. An absent option is a zero, which saves more variants.
+        any_dtype=("q", "mask"),
         q=q,
         k=keys.k,
         v=keys.v,
-        mask=scoring.mask,
-        # A slope of zero costs less than another variant to compile.
-        alibi=scoring.alibi or wgsl.empty((1,)),
+        mask=scoring.mask or zero,
+        alibi=scoring.alibi or zero,
         partials=partials,
         work=work,
         ratio=ratio,
@@ -97,6 +99,8 @@ def attend(
         softcap=float(scoring.softcap or 0),
         causal=scoring.causal,
         window=window,
+        masked=scoring.mask is not None,
+        boolean_mask=scoring.mask is not None and scoring.mask.dtype == "bool",
         **addressing,
     )
     team = power_of_two(splits // 2, at_most=32)
@@ -104,9 +108,10 @@ def attend(
         ceil_div(rows * 2 * pieces * team, 64),
         threads=64,
         partials=partials,
-        sinks=scoring.sinks,
+        sinks=scoring.sinks or zero,
         out=out,
-        lse=lse,
+        lse=lse or wgsl.empty((batch, heads, length)),
+        has_sinks=scoring.sinks is not None,
         team=team,
         v_scale=1.0 if keys.v_scale is None else float(keys.v_scale),
     )

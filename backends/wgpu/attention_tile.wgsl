@@ -63,9 +63,7 @@ fn stage_queries(keys: u32, thread: u32) {
             let index = query_index(4u * thread + part);
             rows.position[part] = position_of(4u * thread + part, keys);
             rows.slope[part] = load_alibi(at_alibi(vec4u(0u, 0u, 0u, index.y)));
-#if mask
             rows.mask_row[part] = at_mask(index);
-#endif
         }
         quad_rows[thread] = rows;
     }
@@ -110,15 +108,15 @@ fn logits(dots: vec4f, rows: Rows, key: u32, real: bool) -> vec4f {
     scores -= rows.slope * vec4f(behind);
     var visible = vec4(real) & (behind < vec4(i32(params.window)));
     visible &= vec4(params.causal == 0u) | (behind >= vec4(0));
-#if mask
-    let at = rows.mask_row + key * mask.stride.w;
-    let entries = vec4(load_mask(at.x), load_mask(at.y), load_mask(at.z), load_mask(at.w));
-    #if mask == bool
-    visible &= entries != vec4u();
-    #else
-    scores += entries;
-    #endif
-#endif
+    if params.masked != 0u {
+        let at = rows.mask_row + key * mask.stride.w;
+        let entries = vec4(load_mask(at.x), load_mask(at.y), load_mask(at.z), load_mask(at.w));
+        if params.boolean_mask != 0u {
+            visible &= entries != vec4f();
+        } else {
+            scores += entries;
+        }
+    }
     return select(vec4f(-infinity()), scores, visible);
 }
 

@@ -11,6 +11,11 @@ from dataclasses import dataclass
 
 from kernelgauge.references.formats import DTYPES, FLOATS
 
+# Stands for the dtype of an array that is decoded by a switch, so that one variant serves all.
+ANY_DTYPE = "any"
+# What that switch is given, in `Layout.format`. from_any in formats.wgsl has the same numbers.
+FORMAT_CODES = {"f32": 0, "f16": 1, "bf16": 2, "e4m3": 3, "e5m2": 4, "u8": 5, "bool": 5}
+
 _CALL = re.compile(r"\b(store_bits|store|load|bits)(4|8|16|)_(\w+)\s*\(")
 _WORD_TYPES = {1: "u32", 2: "vec2u", 4: "vec4u"}
 
@@ -84,6 +89,8 @@ class Accessors:
     shifts_runs: bool
 
     def code(self) -> str:
+        if self.dtype == ANY_DTYPE:
+            return self._indexing() + self._switched_load()
         parts = [self._indexing(), self._scalar_loads()]
         parts += [self._vector_loads(width) for width in sorted(self.usage.loads - {1})]
         if 1 in self.usage.stores or (self.usage.stores and not self.aligned):
@@ -126,6 +133,16 @@ fn bits_{name}(index: u32) -> u32 {{
     return (word >> ((index & {self._per_word - 1}u) * {self._bits}u)) & {2**self._bits - 1}u;
 }}
 fn load_{name}(index: u32) -> {self._scalar} {{ return from_{self.dtype}(bits_{name}(index)); }}"""
+
+    def _switched_load(self) -> str:
+        return f"""
+fn load_{self.name}(index: u32) -> f32 {{
+    let format = params.{self.name}.format;
+    let level = u32(format > 0u) + u32(format > 2u);  // log2 of the elements in a word
+    let number = index >> level;
+    let word = {self.binding.read(self.binding.word("number"))};
+    return from_any(word >> ((index << (5u - level)) & 31u), format);
+}}"""
 
     def _scalar_stores(self) -> str:
         name = self.name

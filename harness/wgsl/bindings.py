@@ -1,14 +1,14 @@
 """Deciding how a dispatch's arrays and scalars are bound, and packing its uniform block."""
 
 import struct
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from kernelgauge.errors import Unsupported
-from kernelgauge.wgsl.accessors import Accessors, Binding, Usage
+from kernelgauge.wgsl.accessors import ANY_DTYPE, FORMAT_CODES, Accessors, Binding, Usage
 from kernelgauge.wgsl.array import Array
 from kernelgauge.wgsl.context import Context
 from kernelgauge.wgsl.transfer import CHUNK_BYTES, round_up
@@ -35,9 +35,17 @@ class Plan:
     layouts: bytes
 
 
-def plan(arrays: Mapping[str, Array], usage: Mapping[str, Usage], shared: Context) -> Plan:
+def plan(
+    arrays: Mapping[str, Array],
+    any_dtype: Collection[str],
+    usage: Mapping[str, Usage],
+    shared: Context,
+) -> Plan:
     """Arrays in a buffer that is written share a binding, as WebGPU forbids aliasing one."""
     arrays = {name: array.padded() for name, array in arrays.items()}
+    for name in arrays.keys() & any_dtype:
+        if usage[name].stores or usage[name].vector_widths or arrays[name].dtype == "i32":
+            raise ValueError(f"{name} is in any_dtype, which allows only load_{name}, and no i32")
     aligned = _aligned(arrays, usage, shared)
     written = {id(array.buffer) for name, array in arrays.items() if usage[name].stores}
     groups: dict[int | str, dict[str, Array]] = {}
@@ -53,8 +61,9 @@ def plan(arrays: Mapping[str, Array], usage: Mapping[str, Usage], shared: Contex
         window = _window(list(group.values()), shared)
         windows.append(window)
         for name, array in group.items():
+            dtype = ANY_DTYPE if name in any_dtype else array.dtype
             accessors.append(
-                Accessors(name, array.dtype, usage[name], aligned[name], binding, shared.gpu)
+                Accessors(name, dtype, usage[name], aligned[name], binding, shared.gpu)
             )
             layouts.append(_layout(name, array, window))
     return Plan(tuple(accessors), tuple(windows), b"".join(layouts))
@@ -141,4 +150,4 @@ def _layout(name: str, array: Array, window: Window) -> bytes:
     strides = array.strides if array.size else (0,) * array.ndim
     if max(array.shape) >= 2**32:
         raise Unsupported(f"{name} has shape {array.shape}, and WGSL counts in 32 bits")
-    return struct.pack("<9I12x", *array.shape, *strides, offset)
+    return struct.pack("<10I8x", *array.shape, *strides, offset, FORMAT_CODES.get(array.dtype, 0))

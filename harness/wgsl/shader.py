@@ -1,7 +1,7 @@
 """A WGSL file that can be launched."""
 
 import functools
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kernelgauge.errors import Unsupported
+from kernelgauge.wgsl.accessors import ANY_DTYPE
 from kernelgauge.wgsl.array import Array
 from kernelgauge.wgsl.bindings import Scalar, Window, check_binding_size, pack_scalar, plan
 from kernelgauge.wgsl.context import Context, context, device_errors
@@ -34,12 +35,13 @@ class Shader:
         *,
         threads: int = 256,
         constants: Mapping[str, Constant] | None = None,
+        any_dtype: Collection[str] = (),
         **arguments: Array | Scalar | None,
     ) -> None:
         """Run the shader's `fn main(group: u32, thread: u32)` in `groups` workgroups.
 
         Arrays get generated accessors, scalars become fields of `params`, and None is an array
-        that is absent.
+        that is absent. The dtypes of the arrays named in `any_dtype` are not compiled in.
         """
         shared = context()
         if not 1 <= threads <= shared.max_threads:
@@ -57,14 +59,15 @@ class Shader:
         scalars: dict[str, tuple[str, bytes]] = {}
         for name, value in {**arguments, "launch": (groups, grid[0], _INFINITY_BITS)}.items():
             if isinstance(value, Array):
-                arrays[name], names[name] = value, value.dtype
+                arrays[name] = value
+                names[name] = ANY_DTYPE if name in any_dtype else value.dtype
             elif value is None:
                 names[name] = None
             else:
                 scalars[name] = pack_scalar(name, value)
 
         key = as_names(names)
-        bound = plan(arrays, usage_of(self.path, key, tuple(arrays)), shared)
+        bound = plan(arrays, any_dtype, usage_of(self.path, key, tuple(arrays)), shared)
         kinds = tuple((name, kind) for name, (kind, _) in scalars.items())
         pipeline, layout = bound_pipeline(shared, self.path, key, bound.accessors, kinds)
         uniform = _uniform(shared, bound.layouts + b"".join(data for _, data in scalars.values()))

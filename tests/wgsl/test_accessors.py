@@ -95,6 +95,17 @@ def test_a_store_changes_its_view_and_no_other_byte(shader, dtype, width):
         assert wgsl.to_numpy(whole).tobytes() == target.tobytes()
 
 
+def test_one_variant_decodes_any_dtype(shader):
+    program = shader(COPY)
+    samples = [every_code(dtype) for dtype in (*NARROW, "u8")]
+    for values in (*samples, np.array([True, False, True]), np.array([1e-3, -np.inf], np.float32)):
+        x, out = wgsl.from_numpy(values), wgsl.empty(values.shape)
+        program.dispatch(x.size // 256 + 1, constants={"WIDTH": 1}, any_dtype=["x"], x=x, out=out)
+        assert_same_values(wgsl.to_numpy(out), values.astype(np.float32))
+    with pytest.raises(ValueError, match="allows only load_x"):
+        program.dispatch(1, constants={"WIDTH": 4}, any_dtype=["x"], x=x, out=out)
+
+
 @pytest.mark.parametrize("columns", [16, 13])
 def test_out_may_be_an_operand(shader, columns):
     values = np.arange(columns, dtype=np.float16)

@@ -112,6 +112,16 @@ fn from_$format(bits: u32) -> f32 { return from4_$format(bits).x; }
 fn to_$format(value: f32) -> u32 { return to4_$format(vec4f(value))[0] & 0xffu; }
 #endfor
 
+// The value in a word's low bits, in a format that is chosen at run time.
+fn from_any(bits: u32, format: u32) -> f32 {
+    let byte = select(bits << 8u, e4m3_as_f16(bits << 8u), format == 3u);
+    let half = select(byte, bits, format == 1u);
+    let narrow = from_f16(half) * select(1.0, 256.0, format == 3u);
+    let wide = bitcast<f32>(select(bits, bits << 16u, format == 2u));
+    let number = select(narrow, wide, format == 0u || format == 2u);
+    return select(number, f32(bits & 0xffu), format == 5u);
+}
+
 #for format in f32, i32
 fn from_$format(bits: u32) -> $format { return bitcast<$format>(bits); }
 fn to_$format(value: $format) -> u32 { return bitcast<u32>(value); }

@@ -4,6 +4,7 @@ struct Layout {
     shape: vec4u,
     stride: vec4u,
     offset: u32,
+    format: u32,
 }
 
 fn ceil_div(count: u32, size: u32) -> u32 {
