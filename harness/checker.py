@@ -138,8 +138,8 @@ class Checker:
     def _require_room(self, size: int) -> None:
         if size > self._cap_gib * _GIB:
             raise Unsupported(
-                f"needs about {size / _GIB:.3g} GiB, over the memory cap of {self._cap_gib:.3g} GiB "
-                "(--max-memory)"
+                f"needs about {size / _GIB:.3g} GiB, over the memory cap of "
+                f"{self._cap_gib:.3g} GiB (--max-memory)"
             )
 
     def _outcome(self, trial: Trial, backend: str) -> execution.Outcome:

@@ -97,7 +97,8 @@ def _completed(
     for column in sorted(set(range(len(sizes))) - row.keys(), key=lambda c: (-sizes[c], c)):
         ready = [g for g in groups if column in g and all(c == column or c in row for c in g)]
         gains = []
-        for row[column] in range(sizes[column]):
+        for value in range(sizes[column]):
+            row[column] = value
             held = sum(tuple([(c, row[c]) for c in group]) in missing for group in ready)
             gains.append(held + chance.random())
         row[column] = gains.index(max(gains))
