@@ -97,8 +97,11 @@ def _by_key(results: Results) -> dict[tuple[str, ...], Check]:
 
 
 def _warnings(base: Results, head: Results) -> Iterator[str]:
-    for name, results in (("base", base), ("head", head)):
+    for name, results, other in (("base", base, head), ("head", head, base)):
         yield from results.warnings
+        for backend, reason in results.run.absent.items():
+            if backend in other.run.backends:
+                yield f"{backend} is not compared, since it is absent from the {name} run: {reason}"
         if results.unfinished:
             yield (
                 f"The {name} run is unfinished: it has {len(results.verdicts)} of "

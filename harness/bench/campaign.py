@@ -62,8 +62,8 @@ class Campaign:
         revision: Revision | None,
         budget_s: float,
     ) -> None:
-        self._settings = settings
-        self._revision = revision
+        self.settings = settings
+        self.revision = revision
         self._budget_s = budget_s
         self._pairing = uuid.uuid4().hex
         self._lanes = [Lane(settings, revision, backends)]
@@ -96,7 +96,7 @@ class Campaign:
         room = min(self._ask_first_lane(staging.free_bytes, name) or _GIB for name in backends)
         self._measure_ceilings(jobs, backends)
         for _ in range(1, _lane_count(len(cases), room)):
-            self._lanes.append(Lane(self._settings, self._revision, backends))
+            self._lanes.append(Lane(self.settings, self.revision, backends))
         while self._waiting:
             self._fill_wave(int(_WAVE_SHARE * room), verified)
             yield from self._time_wave(comparisons=len(jobs))
@@ -109,6 +109,8 @@ class Campaign:
             unknown = units - self._ceilings[device].rates.keys()
             measured = self._ask_first_lane(staging.ceilings, libraries[library], unknown)
             self._ceilings[device] = self._ceilings[device].merged(measured or Ceilings())
+            # Probing leaves its mark on a process, and this one would then differ from the base's.
+            self._lanes[0].head.pool.runner(libraries[library]).restart()
 
     def _ask_first_lane(
         self, function: Callable[..., ResultT], backend: str, *arguments: object

@@ -1,7 +1,7 @@
 """Which benchmarks a run's settings select."""
 
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -28,17 +28,29 @@ class Job:
         return self.op.case_id(self.case)
 
 
-def select_jobs(selection: Selection, devices: Mapping[str, Device]) -> Iterator[Job]:
-    """Model-sized cases for GPUs, scaled-down ones for CPUs, and on both any that -k names."""
-    offers = {backend.name: backend.ops for backend in selection.backends}
-    for op in map(registry.op, selection.ops):
-        named = selection.spellings(op)
-        for backend, device in devices.items():
-            if op.name not in offers[backend]:
-                continue
-            listed = {each.case if device.gpu else each.small: each for each in op.benchmarks}
-            for case in named if selection.is_exact else {**listed, **named}:
-                name, sweep = (
-                    (listed[case].name, listed[case].sweep) if case in listed else (None, None)
-                )
-                yield Job(op, case, backend, name, sweep, named.get(case))
+def select_jobs(
+    selection: Selection,
+    ops: Sequence[str],
+    devices: Mapping[str, Device],
+    base_ops: Mapping[str, Sequence[str]],
+) -> Iterator[Job]:
+    """Model-sized cases for GPUs, scaled-down ones for CPUs, and on both any that -k names.
+
+    A kernel that only the base has is selected too, so that its loss shows.
+    """
+    offers = {name: {*registry.backend(name).ops, *base_ops.get(name, ())} for name in devices}
+    for name in dict.fromkeys(ops or registry.op_names()):
+        for backend in (backend for backend, offered in offers.items() if name in offered):
+            yield from _jobs(selection, registry.op(name), backend, devices[backend])
+
+
+def _jobs(selection: Selection, op: Op[Any], backend: str, device: Device) -> Iterator[Job]:
+    named = selection.spellings(op)
+    listed = {each.case if device.gpu else each.small: each for each in op.benchmarks}
+    for case in named if selection.is_exact else {**listed, **named}:
+        job = Job(op, case, backend, spelling=named.get(case))
+        yield (
+            replace(job, name=listed[case].name, sweep=listed[case].sweep)
+            if case in listed
+            else job
+        )

@@ -85,7 +85,7 @@ class Lane:
                 if ops := self._base.pool.runner(name).submit(staging.offered_ops, name)():
                     survey.devices[name], survey.ops[name] = self._base.pool.device(name), ops
                 else:
-                    survey.missing[name] = "the base does not have it"
+                    survey.missing[name] = "it is new"
             except (Unavailable, UsageError) as error:
                 survey.broken[name] = str(error)
             except KernelFault as error:

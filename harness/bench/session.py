@@ -116,6 +116,10 @@ def run_session(
             *([f"--benchmark-json={benchmark_json}"] if benchmark_json else []),
             *([f"-k={keyword}"] if keyword else []),
         ]
-        pytest.main(arguments, plugins=[plugin])
+        status = pytest.main(arguments, plugins=[plugin])
     if plugin.error is not None:
         raise plugin.error
+    if status == pytest.ExitCode.INTERRUPTED:
+        raise KeyboardInterrupt
+    if status not in (pytest.ExitCode.OK, pytest.ExitCode.NO_TESTS_COLLECTED):
+        raise UsageError(f"pytest-benchmark's session ended with {status!r}")

@@ -1,18 +1,18 @@
 """`kernelgauge bench`: verify, then time, and with --base compare with a git revision."""
 
+import os
 import tempfile
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, closing
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from kernelgauge import provenance
 from kernelgauge.bench.campaign import Campaign
 from kernelgauge.bench.jobs import Job, select_jobs
+from kernelgauge.bench.recording import record
 from kernelgauge.bench.revision import Revision, export
 from kernelgauge.bench.session import run_session
 from kernelgauge.cli import options, summary
@@ -22,14 +22,15 @@ from kernelgauge.cli.terminal import Tally, say
 from kernelgauge.engine.state import require_started
 from kernelgauge.errors import UsageError
 from kernelgauge.reports.compare import compare
-from kernelgauge.reports.comparison import BASE_FOLDER, COMPARISON_JSON, COMPARISON_MARKDOWN
+from kernelgauge.reports.comparison import BASE_FOLDER
 from kernelgauge.reports.html import write_report
 from kernelgauge.reports.reading import read_results
-from kernelgauge.reports.results import REPORT_FILE, RESULTS_FILE, Bench, ResultsWriter
+from kernelgauge.reports.results import REPORT_FILE, Bench
 from kernelgauge.selection import Selection
 from kernelgauge.settings import Settings
 
 _LONGEST_BUDGET_S = 60.0
+_INTERRUPTED = 130
 
 
 def bench(
@@ -81,7 +82,6 @@ def bench(
     if benchmark_json is not None:
         _make_room_for(benchmark_json)
 
-    interrupted = False
     with ExitStack() as stack:
         revision = None
         if base is not None:
@@ -93,26 +93,21 @@ def bench(
         campaign = stack.enter_context(closing(Campaign(settings, names, revision, budget)))
         campaign.survey()
         _require_backends(settings, campaign)
-        jobs = list(select_jobs(selection, campaign.devices))
-        measure = partial(_measure, campaign, settings, revision, folder)
-        try:
-            run_session(jobs, campaign.devices, keyword, measure, benchmark_json)
-        except KeyboardInterrupt:
-            interrupted = True
+        jobs = list(select_jobs(selection, settings.ops, campaign.devices, campaign.base.ops))
+        measure = partial(_measure, campaign, folder, benchmark_json)
+        run_session(jobs, campaign.devices, keyword, measure, benchmark_json)
     for warning in campaign.warnings:
         say(warning, "yellow", stderr=True)
-    status = _conclude(folder, gated=base is not None)
-    raise typer.Exit(130 if interrupted else status)
+    raise typer.Exit(_conclude(folder, gated=base is not None))
 
 
 def _make_room_for(file: Path) -> None:
     try:
         file.parent.mkdir(parents=True, exist_ok=True)
-        file.touch()
     except OSError as error:
         raise UsageError(f"--benchmark-json {file}: {error.strerror}") from None
-    if file.is_dir():
-        raise UsageError(f"--benchmark-json {file} is a folder")
+    if file.is_dir() or not os.access(file.parent, os.W_OK):
+        raise UsageError(f"--benchmark-json {file} is not a file that can be written")
 
 
 def _warn_of_unversioned(selection: Selection, revision: Revision) -> None:
@@ -130,48 +125,17 @@ def _require_backends(settings: Settings, campaign: Campaign) -> None:
 
 
 def _measure(
-    campaign: Campaign,
-    settings: Settings,
-    revision: Revision | None,
-    folder: Path,
-    jobs: Sequence[Job],
+    campaign: Campaign, folder: Path, benchmark_json: Path | None, jobs: Sequence[Job]
 ) -> Mapping[Job, Bench]:
-    """Write each record as soon as it is known."""
+    if not jobs and (keyword := campaign.settings.keyword):
+        raise UsageError(f"no case ran: -k {keyword!r} selects no benchmark")
     if not jobs:
-        cause = f"-k {settings.keyword!r} selects no benchmark" if settings.keyword else None
-        raise UsageError(f"no case ran: {cause or 'no selected backend has a benchmark here'}")
-    for stale in (
-        REPORT_FILE,
-        COMPARISON_JSON,
-        COMPARISON_MARKDOWN,
-        f"{BASE_FOLDER}/{RESULTS_FILE}",
-    ):
-        (folder / stale).unlink(missing_ok=True)
-    run = provenance.run_record(settings, campaign.devices, campaign.absent, len(jobs), "bench")
-    records = {}
-    with ExitStack() as stack:
-        head = stack.enter_context(closing(ResultsWriter(folder, run)))
-        if revision is not None:
-            survey = campaign.base
-            base_run = replace(
-                run,
-                commit=revision.commit,
-                dirty=False,
-                branch=None,
-                planned=sum(map(survey.has, jobs)),
-                backends=survey.devices,
-                absent={**campaign.absent, **survey.missing, **survey.broken},
-            )
-            base = stack.enter_context(closing(ResultsWriter(folder / BASE_FOLDER, base_run)))
-        tally = stack.enter_context(Tally("Verifying and timing"))
+        raise UsageError("no case ran: no selected op has a benchmark on a backend that runs here")
+    if benchmark_json is not None and benchmark_json.is_file():
+        benchmark_json.write_bytes(b"")  # if nothing gets a time, an earlier run's must not stay
+    with Tally("Verifying and timing") as tally:
         tally.expect(2 * len(jobs))
-        for measured in campaign.run(jobs, partial(tally.count, failed=False)):
-            records[measured.job] = measured.head
-            head.write(measured.head)
-            if measured.base is not None:
-                base.write(measured.base)
-            tally.count(failed=measured.head.status.is_failure)
-    return records
+        return record(campaign, jobs, folder, lambda failed: tally.count(failed=failed))
 
 
 def _conclude(folder: Path, *, gated: bool) -> int:
@@ -182,4 +146,6 @@ def _conclude(folder: Path, *, gated: bool) -> int:
     summary.show(results, folder)
     if comparison is not None:
         publish(comparison, folder)
+    if results.unfinished:
+        return _INTERRUPTED
     return 1 if comparison and comparison.regressed else summary.exit_status(results)

@@ -26,7 +26,7 @@ def _axes(bench: Bench) -> list[str]:
 
 def _row(bench: Bench, seconds: float) -> list[str]:
     label = bench.name or bench.case
-    if bench.sweep in bench.axes:
+    if bench.sweep and bench.sweep in bench.axes:
         label += f", {bench.sweep}={bench.axes[bench.sweep]}"
     return [
         bench.op,

@@ -1,11 +1,14 @@
+import os
 import pickle
 import subprocess
 import sys
 from importlib.machinery import EXTENSION_SUFFIXES
+from importlib.util import find_spec
+from pathlib import Path
 
 import pytest
 
-from kernelgauge.bench.revision import export
+from kernelgauge.bench.revision import Revision, export
 from kernelgauge.errors import UsageError
 from tests.bench.repository import commit, git
 
@@ -83,3 +86,20 @@ def test_a_ref_that_is_no_commit_is_refused(tmp_path, ref):
 def test_a_folder_outside_any_repository_is_refused(tmp_path):
     with pytest.raises(UsageError, match="needs a git repository"):
         export("HEAD", [tmp_path], tmp_path / "out")
+
+
+def test_the_base_has_its_own_bundled_kernels_and_the_same_judge(tmp_path):
+    names = ["kernelgauge.backends", "kernelgauge.wgsl", "kernelgauge.defects"]
+    files = [Path(find_spec(name).origin).resolve() for name in names]
+    revision = Revision("old", Path(os.path.commonpath(files)), tmp_path)
+    for file in files:
+        revision.counterpart(file).parent.mkdir(parents=True, exist_ok=True)
+        revision.counterpart(file).write_text("OLD = True")
+    script = (
+        "import importlib, pickle, sys; pickle.load(sys.stdin.buffer).enter();"
+        f"print([hasattr(importlib.import_module(name), 'OLD') for name in {names}])"
+    )
+    done = subprocess.run(
+        [sys.executable, "-c", script], input=pickle.dumps(revision), capture_output=True
+    )
+    assert done.stdout == b"[True, True, False]\n", done.stderr

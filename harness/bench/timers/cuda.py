@@ -23,7 +23,7 @@ class CudaTimer(Timer):
     replay_method = "CUDA graph replay"
     launch_method = "CUDA events"
     batch_s = 0.5e-3
-    most_launches = 128
+    most_launches = 32
 
     memory: CudaMemory
 
