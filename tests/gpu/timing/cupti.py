@@ -49,19 +49,20 @@ def matmul(x, y):
     return x @ y.t()
 
 
-def waits(x, _):
-    """It cannot be captured, so it gets the other method, and its wait for the host counts."""
-    result = torch.nn.functional.gelu(x)
-    torch.cuda.current_stream().synchronize()
-    return result
+def uncapturable(x, _):
+    """It spoils any capture, so it gets the other method."""
+    if torch.cuda.is_current_stream_capturing():
+        torch.cuda.current_stream().synchronize()
+    return torch.nn.functional.gelu(x)
 
 
 KERNELS = [
-    *((gelu, (1 << power,), (8,)) for power in (16, 19, 21, 22, 23, 24, 26, 28)),
+    *((gelu, (1 << power,), (8,)) for power in (16, 19, 21, 22, 23, 24, 27)),
     *((softmax, shape, (8,)) for shape in [(32, 4096), (1024, 1024), (8192, 4096)]),
     *((matmul, (n, 4096), (m, 4096)) for n, m in [(1, 4096), (8, 14336), (4096, 4096)]),
     (matmul, (8192, 6144), (6144, 6144)),
-    (waits, (1 << 28,), (8,)),
+    (uncapturable, (1 << 26,), (8,)),
+    (gelu, (1 << 25,), (8,)),  # captures must still work after a spoiled one
 ]
 
 
