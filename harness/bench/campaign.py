@@ -4,6 +4,7 @@ A wave has two phases. First all lanes verify and stage benchmarks at once, unti
 enough. Then those are timed one at a time, while every other worker is idle.
 """
 
+import time
 import uuid
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -33,6 +34,8 @@ ResultT = TypeVar("ResultT")
 _GIB = 1 << 30
 # A wave may fill this share of the free memory. The rest is for contexts, rotations and workspaces.
 _WAVE_SHARE = 0.3
+# Nothing is recorded until a wave is timed, so a run that is killed loses about this much.
+_LONGEST_FILL_S = 30.0
 # What a lane's workers may need at once, on the host and on the device, for model-sized cases.
 _LANE_BYTES = 6 * _GIB
 _MOST_LANES = 12
@@ -127,9 +130,10 @@ class Campaign:
 
     def _fill_wave(self, room: int, verified: Callable[[], None]) -> None:
         held: list[int] = []
+        deadline = time.monotonic() + _LONGEST_FILL_S
 
         def fill(lane: Lane) -> None:
-            while sum(held) <= room:
+            while sum(held) <= room and time.monotonic() < deadline:
                 try:
                     jobs = self._waiting.popleft()
                 except IndexError:
