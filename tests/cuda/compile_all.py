@@ -3,7 +3,7 @@
     python -m tests.cuda.compile_all [--op NAME]... [--every-instance]
 
 No list of kernels is kept. The backend's Python is run on quick-tier cases with its launches only
-recorded, and a `__global__` function that no case reaches is an error.
+recorded, and a `__global__` function that this leaves uncompiled is an error.
 """
 
 import argparse
@@ -27,11 +27,13 @@ from tests.cuda_emulator.runtime import SHARED_BYTES, HostRuntime
 
 # On a device with one multiprocessor, small cases take the paths that are meant for large ones.
 DEVICES = [HostRuntime(capability, count) for capability in SHARED_BYTES for count in (1, 132)]
+# From where a dtype has instructions of its own for conversion and mma.
+NATIVE_FROM = {"f16": 80, "bf16": 80, "e4m3": 89, "e5m2": 89}
 CASES_PER_OP = 150
 MOST_ELEMENTS = 1 << 22
 
 _PARENTHESES = r"\((?:[^()]|\((?:[^()]|\([^()]*\))*\))*\)"
-_GLOBAL = re.compile(rf"__global__\s+void\s+(?:__\w+__\s*{_PARENTHESES}\s*)*(\w+)\s*\(")
+_GLOBAL = re.compile(rf"(>?)\s*__global__\s+void\s+(?:__\w+__\s*{_PARENTHESES}\s*)*(\w+)\s*\(")
 
 
 @dataclass(frozen=True)
@@ -46,11 +48,11 @@ class Instance:
 
     @cached_property
     def features(self):
-        """What compiling it shows. Dtypes decide which instructions a GPU must have."""
+        """What compiling it shows: a GPU, each argument, and each dtype's side of its `#if`."""
         kernel = (self.source.path, self.template)
         words = enumerate(re.findall(r"\w+", self.name.replace("kg::", "")))
         return {(kernel, self.capability)} | {
-            (kernel, place, word, self.capability if word in kg.DTYPES else None)
+            (kernel, place, word, self.capability >= NATIVE_FROM.get(word, 0))
             for place, word in words
         }
 
@@ -77,7 +79,7 @@ def _bound(op, call):
     """The kernel, on arrays that have the call's layouts and are never read."""
 
     def array(view):
-        size = cuda.ceil_div(view.span * kg.DTYPES[view.dtype].itemsize, 16) * 16
+        size = cuda.ceil_div((view.offset + view.span) * kg.DTYPES[view.dtype].itemsize, 16) * 16
         return view.over(HostMemory().allocate(size))
 
     kernel = cupy.backend.select(op.name, op.needs(call))
@@ -97,12 +99,14 @@ def covering(instances):
 
 
 def never_launched(folder, instances):
-    launched = {instance.template for instance in instances}
+    """A template is compiled only by name, and any other kernel along with its file."""
+    templates = {instance.template for instance in instances}
+    files = {instance.source.path for instance in instances}
     return [
         f"{path.name}: no quick-tier case launches {name}"
         for path in sorted(folder.rglob("*.cu*"))
-        for name in _GLOBAL.findall(path.read_text())
-        if name not in launched
+        for is_template, name in _GLOBAL.findall(path.read_text())
+        if name not in templates and (is_template or path not in files)
     ]
 
 
@@ -128,7 +132,7 @@ def main():
         chosen = list(launched) if options.every_instance else covering(launched)
         failures = list(filter(None, pool.map(failure_of, chosen)))
     if not options.op:
-        failures += never_launched(Path(cupy.__file__).parent, launched)
+        failures += never_launched(Path(cupy.__file__).resolve().parent, launched)
     targets = ", ".join(f"sm_{capability}" for capability in SHARED_BYTES)
     print(*failures, sep="\n")
     print(f"{len(chosen)} of {len(launched)} instances for {targets}: {len(failures)} failures")

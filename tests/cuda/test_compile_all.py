@@ -21,10 +21,15 @@ def test_the_cover_has_each_dtype_on_each_gpu_and_every_other_argument_somewhere
     assert len({each.name.split(",")[1] for each in chosen}) == 5
 
 
-def test_a_kernel_that_no_case_launches_is_reported(tmp_path):
+def test_a_kernel_that_would_not_be_compiled_is_reported(tmp_path):
+    (tmp_path / "other.cu").write_text("__global__ void unused() {}")
     (tmp_path / "kernel.cu").write_text(
         "template <class T>\n__global__ void used(T x) {}\n"
-        "__global__ void __launch_bounds__(size<T>(1), 2)\n    forgotten(int x) {}\n"
+        "__global__ void beside() {}\n"
+        "template <class T>\n__global__ void __launch_bounds__(size<T>(1), 2)\n forgotten() {}\n"
     )
-    problems = never_launched(tmp_path, [Instance(SOURCE, "used<int>", 90)])
-    assert problems == ["kernel.cu: no quick-tier case launches forgotten"]
+    launched = [Instance(Source(tmp_path / "kernel.cu"), "used<int>", 90)]
+    assert never_launched(tmp_path, launched) == [
+        "kernel.cu: no quick-tier case launches forgotten",
+        "other.cu: no quick-tier case launches unused",
+    ]
