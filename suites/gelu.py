@@ -1,0 +1,53 @@
+"""GELU: its cases, its inputs and its benchmarks."""
+
+from dataclasses import dataclass
+
+from numpy.random import Generator
+
+import kernelgauge as kg
+from kernelgauge.references.gelu import gelu
+from kernelgauge.suites import _elementwise as elementwise
+from kernelgauge.suites._elementwise import CODES, DATA, DTYPES, Elementwise, benchmark
+
+
+@dataclass(frozen=True, kw_only=True)
+class Gelu(Elementwise):
+    approximate: bool = False
+
+
+def inputs(case: Gelu, rng: Generator) -> kg.Call:
+    x = case.operand(elementwise.values(rng, case.shape, case.dtype, case.data))
+    return kg.Call({"x": x, "approximate": case.approximate}, case.output("x"))
+
+
+FORMS = {"approximate": (False, True)}
+QUICK = [
+    kg.Matrix(
+        "every kind of value, in vectors and in single elements",
+        {**FORMS, "data": DATA, "dtype": DTYPES, "x": ("contiguous", "step2"), "cols": 259},
+        triples=[("approximate", "data", "dtype")],
+    ),
+    kg.Matrix(
+        "NaN and the ends of the range in very short rows",
+        {**FORMS, "data": ("nan", "special"), "cols": (1, 3), "rows": 31, "x": "padded"},
+    ),
+    kg.Matrix("every code", {**FORMS, "data": CODES, "dtype": DTYPES, "rows": 256, "cols": 256}),
+    *elementwise.shape_matrices(FORMS, {}),
+]
+
+OP = kg.Op(
+    reference=gelu,
+    case=Gelu,
+    inputs=inputs,
+    quick=QUICK,
+    full=elementwise.full_matrices(FORMS),
+    huge=elementwise.huge_matrices(),
+    benchmarks=[
+        benchmark("BERT-large MLP, 16384 tokens", Gelu(rows=16384, cols=4096, dtype="f16")),
+        benchmark(
+            "GPT-2 XL MLP, 8192 tokens", Gelu(rows=8192, cols=6400, dtype="bf16", approximate=True)
+        ),
+        benchmark("Whisper-large MLP, 4 clips", Gelu(rows=6000, cols=5120)),
+    ],
+    sample=kg.sample_rows("x"),
+)
