@@ -145,40 +145,24 @@ class Campaign:
         on_each(self._lanes, fill)
 
     def _time_wave(self, comparisons: int) -> Iterator[Measured]:
-        self._stage_again()
+        """Suspects get a second pass in new processes, where luck with placement starts afresh."""
         suspects: dict[Entry, Pairs] = {}
-        for entry in (entry for lane in self._lanes for entry in lane.entries):
-            gpu = self.devices[entry.job.backend].gpu
-            gate = Gate(GPU_NOISE if gpu else CPU_NOISE, comparisons)
-            pairs = self._in_turns(entry, gate)
-            if pairs is None:
-                yield self._alone(entry)
-            elif gate.suspects(pairs):
-                entry.release()
-                suspects[entry] = pairs
-            else:
-                yield self._measured(entry, pairs.head, pairs.base)
-        yield from self._time_again(suspects)
-
-    def _time_again(self, suspects: Mapping[Entry, Pairs]) -> Iterator[Measured]:
-        """As many rounds again in new processes, where luck with memory and code starts afresh."""
-        for lane in self._lanes:
-            lane.entries = [entry for entry in lane.entries if entry in suspects]
-        for contender in (contender for entry in suspects for contender in entry.contenders):
-            contender.restart()
-        self._stage_again()
-        for entry, pairs in suspects.items():
-            assert entry.base is not None
-            try:
-                for contender in entry.contenders:
-                    contender.calibrate()
-                pairs = pairs.extended(entry.base, entry.head, len(pairs.head))
-            except Withdrawn:
-                yield self._alone(entry)
-            else:
-                yield self._measured(entry, pairs.head, pairs.base)
-        for lane in self._lanes:
-            lane.entries = []
+        while entries := [entry for lane in self._lanes for entry in lane.entries]:
+            self._stage_again()
+            earlier, suspects = suspects, {}
+            for entry in entries:
+                gpu = self.devices[entry.job.backend].gpu
+                gate = Gate(GPU_NOISE if gpu else CPU_NOISE, comparisons)
+                pairs = self._in_turns(entry, gate, earlier.get(entry))
+                if pairs is None:
+                    yield self._alone(entry)
+                elif entry not in earlier and gate.suspects(pairs):
+                    entry.release()
+                    suspects[entry] = pairs
+                else:
+                    yield self._measured(entry, pairs.head, pairs.base)
+            for lane in self._lanes:
+                lane.start_afresh([entry for entry in lane.entries if entry in suspects])
 
     def _stage_again(self) -> None:
         """Put back, on all lanes at once, whatever went with a worker that has ended."""
@@ -189,10 +173,10 @@ class Campaign:
 
         on_each(self._lanes, stage)
 
-    def _in_turns(self, entry: Entry, gate: Gate) -> Pairs | None:
+    def _in_turns(self, entry: Entry, gate: Gate, earlier: Pairs | None) -> Pairs | None:
         if entry.base and entry.base.is_right and entry.head.is_right:
             with suppress(Withdrawn):
-                return time_in_turns(entry.base, entry.head, gate, self._budget_s)
+                return time_in_turns(entry.base, entry.head, gate, self._budget_s, earlier)
         return None
 
     def _alone(self, entry: Entry) -> Measured:

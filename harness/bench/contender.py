@@ -76,7 +76,7 @@ class Contender:
             peak_flops_s=ceilings.rates.get(work.unit),
             clocks=self._clocks,
             pairing=pairing,
-            rounds_s=tuple(each.typical_s for each in rounds) if pairing else (),
+            rounds_s=tuple(each.best_s for each in rounds) if pairing else (),
         )
 
     def _call(self, function: Callable[..., ResultT], *arguments: Any) -> ResultT:

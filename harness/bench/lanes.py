@@ -98,6 +98,12 @@ class Lane:
         self.entries.append(Entry(job, Contender(job, self.head), base))
         return self.entries[-1].stage()
 
+    def start_afresh(self, entries: list[Entry]) -> None:
+        """Keep only these entries, and end the workers that they were timed in."""
+        self.entries = entries
+        for contender in (contender for entry in entries for contender in entry.contenders):
+            contender.restart()
+
     def close(self) -> None:
         self.head.close()
         if self._base:

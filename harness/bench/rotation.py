@@ -21,7 +21,7 @@ _MOST_ROTATED_BYTES = 2 << 30
 # Each round moves each array within its buffer, by whole steps that keep it aligned.
 _SHIFT_STEP, _MOST_SHIFT = 512, 1 << 20
 # A round takes up to this many samples within about this long.
-_MOST_SAMPLES, _ROUND_S = 5, 25e-3
+_MOST_SAMPLES, _ROUND_S = 5, 50e-3
 # A shorter batch is run once more first, which wakes the device and loads the code.
 _NEEDS_NO_LEAD_IN_S = 20e-3
 

@@ -41,9 +41,9 @@ class Round:
     method: str
 
     @property
-    def typical_s(self) -> float:
-        """The lower quartile, since interference only ever adds time."""
-        return float(np.quantile(self.samples_s, 0.25))
+    def best_s(self) -> float:
+        """What a round counts as in a pair, since interference only ever adds time."""
+        return min(self.samples_s)
 
 
 class Subject(Protocol):
@@ -87,7 +87,7 @@ class Gate:
         return abs(estimate.centre) > threshold
 
     def _judge(self, pairs: Pairs) -> tuple[statistics.Estimate, float]:
-        base, head = ([each.typical_s for each in side] for side in (pairs.base, pairs.head))
+        base, head = ([each.best_s for each in side] for side in (pairs.base, pairs.head))
         estimate = statistics.paired_estimate(base, head, self.comparisons)
         return estimate, self.noise.threshold(float(np.median(samples_of(pairs.base))))
 
@@ -116,12 +116,18 @@ def time_in_turns(
     head: Subject,
     gate: Gate,
     budget_s: float,
+    earlier: Pairs | None = None,
     clock: Callable[[], float] = time.monotonic,
 ) -> Pairs:
-    """Add blocks of rounds until there is a verdict or the budget is spent."""
-    pairs, start = Pairs(base.calibrate().shared_with(head.calibrate())), clock()
-    for _ in range(MOST_BLOCKS):
-        pairs = pairs.extended(base, head, ROUNDS_PER_BLOCK)
+    """Add blocks of rounds until there is a verdict or the budget is spent.
+
+    earlier: a suspect's rounds so far. At least as many are added, so they cannot decide alone.
+    """
+    pace, start = base.calibrate().shared_with(head.calibrate()), clock()
+    pairs = earlier or Pairs(pace)
+    pairs = pairs.extended(base, head, len(pairs.head) or ROUNDS_PER_BLOCK)
+    for _ in range(MOST_BLOCKS - 1):
         if gate.verdict(pairs) is not Verdict.INCONCLUSIVE or clock() - start >= OVERRUN * budget_s:
             break
+        pairs = pairs.extended(base, head, ROUNDS_PER_BLOCK)
     return pairs

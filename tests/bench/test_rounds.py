@@ -51,7 +51,7 @@ def test_sampling_stops_when_stable_or_out_of_budget(machine, samples, rounds):
 def test_sides_swap_places_and_share_one_pace_and_each_rounds_placement():
     machine = Machine()
     base, head = Pretend(machine), Pretend(machine, 30e-6, replayable=False)
-    time_in_turns(base, head, GATE, 0.25, machine.clock)
+    time_in_turns(base, head, GATE, 0.25, clock=machine.clock)
     sides, paces, seeds = zip(*machine.turns, strict=True)
     assert sides == (head, base, base, head) * 4
     assert set(paces) == {Pace(30e-6, replayable=False)}
@@ -70,16 +70,16 @@ def test_sides_swap_places_and_share_one_pace_and_each_rounds_placement():
 )
 def test_only_an_open_question_gets_more_rounds(machine, slowdown, verdict, rounds):
     base, head = Pretend(machine), Pretend(machine, 20e-6 * slowdown)
-    pairs = time_in_turns(base, head, GATE, 0.25, machine.clock)
+    pairs = time_in_turns(base, head, GATE, 0.25, clock=machine.clock)
     assert (GATE.verdict(pairs), len(pairs.head)) == (verdict, rounds)
 
 
-@pytest.mark.parametrize(
-    ("again", "verdict"), [(1.03, Verdict.SLOWER), (1.0, Verdict.INCONCLUSIVE)]
-)
-def test_a_suspect_must_be_slower_in_new_processes_too(again, verdict):
+@pytest.mark.parametrize(("again", "alarm"), [(1.03, True), (1.0, False)])
+def test_a_suspect_must_be_slower_in_new_processes_too(again, alarm):
     machine = Machine()
     base = Pretend(machine)
-    pairs = time_in_turns(base, Pretend(machine, 20e-6 * 1.03), GATE, 0.25, machine.clock)
-    assert GATE.suspects(pairs)
-    assert GATE.verdict(pairs.extended(base, Pretend(machine, 20e-6 * again), 8)) is verdict
+    first = time_in_turns(base, Pretend(machine, 20e-6 * 1.03), GATE, 0.25, clock=machine.clock)
+    assert GATE.suspects(first)
+    both = time_in_turns(base, Pretend(machine, 20e-6 * again), GATE, 0.25, first, machine.clock)
+    assert len(both.head) >= 2 * len(first.head)
+    assert (GATE.verdict(both) is Verdict.SLOWER) == alarm
