@@ -59,11 +59,14 @@ class Checker:
 
     def check(self, op: Op[Any], case: Case, backend: str, *, sampled: bool = False) -> Check:
         """Raises `Unavailable` if the backend cannot start."""
-        device = self.pool.device(backend)
+        return self.judge(self.trial(op, case, sampled=sampled), backend)
+
+    def judge(self, trial: Trial, backend: str) -> Check:
+        op, case, device = trial.op, trial.case, self.pool.device(backend)
         started = time.perf_counter()
         precision = Precision()
         try:
-            verdict, precision = self._verdict(self.trial(op, case, sampled=sampled), backend)
+            verdict, precision = self._verdict(trial, backend)
             status = verdict.fault.status if verdict.fault else Status.PASS
         except Unsupported as error:
             verdict, status = Verdict(reason=str(error) or "declined"), Status.UNSUPPORTED

@@ -107,10 +107,11 @@ class Op(Generic[CaseT]):
             covers = [(matrix, 0) for matrix in self.quick]
         return list(dict.fromkeys(c for m, n in covers for c in m.cases(self.case, n)))
 
-    def axis_values(self, *, huge: bool = False) -> dict[str, list[Any]]:
-        """Every value that the matrices give each axis, the default first."""
+    def axis_values(self, tier: str) -> dict[str, list[Any]]:
+        """Every value that the tiers up to this one give each axis, the default first."""
         values = {axis: {default: None} for axis, default in defaults(self.case).items()}
-        for matrix in (*self.quick, *self.full, *(self.huge if huge else ())):
+        tiers = (self.quick, self.full, self.huge)[: TIERS.index(tier) + 1]
+        for matrix in (matrix for matrices in tiers for matrix in matrices):
             for key, column in matrix.columns().items():
                 for entry in column:
                     named = [(key, entry)] if isinstance(key, str) else zip(key, entry, strict=True)
@@ -124,7 +125,7 @@ class Op(Generic[CaseT]):
     def parse(self, axes: str) -> CaseT:
         """The case whose id has `axes` between its brackets, whether a matrix has it or not."""
         case = parse_axes(self.case, axes)
-        known = self.axis_values(huge=True)
+        known = self.axis_values("huge")
         for axis, value in axes_of(case).items():
             if isinstance(value, str) and value not in known[axis] and value not in FAR_LAYOUTS:
                 raise UsageError(f"{axis} is one of {', '.join(known[axis])}, not {value!r}")

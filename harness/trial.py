@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -31,16 +31,19 @@ class Verdict:
 
 @dataclass(frozen=True)
 class Trial:
-    """sampled: judge only the rows that the op's `sample` picks, as for a benchmark."""
+    """sampled: judge only the rows that the op's `sample` picks, as for a benchmark.
+    saved: inputs to use in place of those that the seed would give.
+    """
 
     op: Op[Any]
     case: Case
     seed: int
     sampled: bool = False
+    saved: Call | None = field(default=None, compare=False)
 
     @cached_property
     def call(self) -> Call:
-        return self.op.call(self.case, self.seed)
+        return self.saved or self.op.call(self.case, self.seed)
 
     @cached_property
     def needs(self) -> Needs:

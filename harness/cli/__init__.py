@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from kernelgauge.cli import bench, compare, inventory, report, run
+from kernelgauge.cli import bench, compare, explore, inventory, report, run
 from kernelgauge.cli.terminal import printable
 from kernelgauge.errors import UsageError
 from kernelgauge.reports.reading import ResultsError
@@ -23,6 +23,8 @@ app.command()(bench.bench)
 app.command()(compare.compare)
 app.command()(compare.history)
 app.command()(report.report)
+app.command()(explore.fuzz)
+app.command()(explore.shrink)
 app.command("list")(inventory.list_)
 app.command()(inventory.doctor)
 
