@@ -1,0 +1,10 @@
+"""LayerNorm's gradients. The kernels are in norm_backward.cu."""
+
+from typing import Any
+
+from kernelgauge.backends.cupy import backend, norm
+
+
+@backend.kernel("layer_norm_backward", dtypes=["f32", "f16", "bf16"])
+def layer_norm_backward(dy: Any, x: Any, weight: Any, *, eps: float, out: Any) -> None:
+    norm.backward(dy, x, weight, eps, *out)
