@@ -67,7 +67,7 @@ def attend(
     if (rows := batch * heads * length) == 0:
         return
     ratio = heads // keys.heads
-    tile = _choose_tile(ratio * length, q.shape[3])
+    tile = _choose_tile(ratio * length, keys.longest, q.shape[3])
     pieces = max(ceil_div(value_size, WIDTH), 1)
     lanes = power_of_two(pieces, at_most=tile.threads)
     work = (batch, keys.heads, ceil_div(ratio * length, 4 * tile.quads), ceil_div(pieces, lanes))
@@ -117,10 +117,11 @@ def attend(
     )
 
 
-def _choose_tile(rows: int, head_size: int) -> _Tile:
+def _choose_tile(rows: int, keys: int, head_size: int) -> _Tile:
     """As many of a KV head's query rows as fit in workgroup memory, up to sixteen."""
     shared = wgsl.context()
-    threads = 128 if shared.gpu else 64
+    # A CPU runs idle threads one after another too, so a tiny problem gets a tiny workgroup.
+    threads = 128 if shared.gpu else 64 if keys * head_size > 64 else 8
     # A CPU gets one small variant for all usual head sizes, since there compiling is what costs.
     capacity = ceil_div(max(head_size, 1 if shared.gpu else 640), 32) * 32
     # The reductions take a vec4f a thread at most. A quad takes its q, its weights and its `Rows`.

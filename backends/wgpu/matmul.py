@@ -65,7 +65,9 @@ def matmul(
     a, b, out = a.padded(), b.padded(), out.padded()
     ratio = b.shape[1] // a.shape[1] if grouped else 1
     if out.shape[3] <= MAX_VECTOR_COLUMNS:
-        _times_vectors(a, b.transposed(), ratio, out)
+        _times_vectors(a, b.transposed(), (ratio, 1), out)
+    elif out.shape[2] <= MAX_VECTOR_COLUMNS:
+        _times_vectors(b.transposed(), a, (1, ratio), out.transposed())
     else:
         _times_matrix(a, b.transposed(), ratio, out)
 
@@ -76,7 +78,8 @@ def _along_k(array: wgsl.Array) -> bool:
     return along == 1 or across != 1
 
 
-def _times_vectors(a: wgsl.Array, b: wgsl.Array, ratio: int, out: wgsl.Array) -> None:
+def _times_vectors(a: wgsl.Array, b: wgsl.Array, ratios: tuple[int, int], out: wgsl.Array) -> None:
+    """a is [.., M, K] and b [.., N, K]. Each of their entries serves `ratios` entries of out."""
     gpu = wgsl.context().gpu
     *batch, rows, columns = out.shape
     depth = a.shape[3]
@@ -104,7 +107,7 @@ def _times_vectors(a: wgsl.Array, b: wgsl.Array, ratio: int, out: wgsl.Array) ->
             out=target,
             work=(batch[0] * splits, batch[1], *work[1:]),
             outer=batch[0],
-            ratio=ratio,
+            ratios=ratios,
             team=team,
             run=ceil_div(depth, splits * WIDTH) * WIDTH,
         )

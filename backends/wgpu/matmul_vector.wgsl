@@ -43,8 +43,8 @@ fn main(group: u32, thread: u32) {
     let team = params.team;
     let lane = thread & (team - 1u);
     let work = unravel(team_number(group, team), params.work);
-    let batch = vec2u(work.x % params.outer, work.y);
-    let batch_of_a = vec2u(batch.x, batch.y / params.ratio);
+    let batch_of_a = vec2u(work.x % params.outer, work.y / params.ratios.x);
+    let batch_of_b = vec2u(batch_of_a.x, work.y / params.ratios.y);
     let row = work.z * 4u * QUADS;
     let first_column = work.w * COLUMNS;
     // A spare team lands in a split past the end of K, and adds nothing.
@@ -52,7 +52,7 @@ fn main(group: u32, thread: u32) {
     let end = min(start + params.run, b.shape.w);
 
 #for n in COLUMNS
-    let vector$n = at_b(vec4u(batch, min(first_column + $n, b.shape.z - 1u), 0u));
+    let vector$n = at_b(vec4u(batch_of_b, min(first_column + $n, b.shape.z - 1u), 0u));
 #endfor
     var sums = array<vec4f, QUADS * COLUMNS>();
     for (var k = start + 8u * lane; k < end; k += 8u * team) {

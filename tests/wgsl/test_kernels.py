@@ -77,6 +77,7 @@ def test_rope_shares_tables_among_heads(device, interleaved):
         (PORTABLE, normal((261, 40)), transposed((40, 260))),
         (GPU, transposed((2, 68, 1100)), normal((1100, 36))),
         ("", transposed((9, 65535)), normal((65535, 3))),
+        (GPU, normal((2, 3, 520)), normal((520, 264))),
     ],
     ids=[
         "packed vectors",
@@ -85,6 +86,7 @@ def test_rope_shares_tables_among_heads(device, interleaved):
         "large tile",
         "split tile",
         "loop limit",
+        "few rows",
     ],
     indirect=["device"],
 )
