@@ -13,7 +13,7 @@ from kernelgauge.trial import Trial
 
 def trials(name, every):
     op = registry.op(name)
-    small = [case for case in op.cases("quick") if 0 < case.elements() < 60_000]
+    small = [case for case in op.cases("quick") if 0 < case.elements() < 100_000]
     return [Trial(op, case, seed=3) for case in small[::every]]
 
 
@@ -88,7 +88,7 @@ def dequantized(given, name):
 
 def test_attention_agrees_with_pytorch():
     used = set()
-    for trial in trials("attention", 2):
+    for trial in trials("attention", 1):
         given = doubles(trial)
         used |= trial.needs.options
         q, k, v = (dequantized(given, name) for name in "qkv")
