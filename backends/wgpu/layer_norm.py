@@ -1,0 +1,11 @@
+"""LayerNorm. The shader is norm.wgsl."""
+
+from kernelgauge import wgsl
+from kernelgauge.backends.wgpu import PRECISION, backend, norm
+
+
+@backend.kernel("layer_norm", dtypes=["f32", "f16", "bf16"], precision=PRECISION)
+def layer_norm(
+    x: wgsl.Array, weight: wgsl.Array, bias: wgsl.Array, *, eps: float, out: wgsl.Array
+) -> None:
+    norm.forward(x, weight, bias, eps, out)
