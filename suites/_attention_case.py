@@ -119,7 +119,7 @@ def inputs(case: Attention, rng: Generator) -> kg.Call:
             arguments["kv_format"] = number_format
             continue
         if number_format in FP8:
-            factor = arguments[f"{name}_scale"] = _fp8_scale(rng, values)
+            factor = arguments[f"{name}_scale"] = fp8_scale(rng, values)
             values = values / np.float32(factor)
         arguments[name] = kg.Tensor(stored(values, number_format), layout, axis)
     arguments.update(_biases(case, rng))
@@ -131,7 +131,7 @@ def inputs(case: Attention, rng: Generator) -> kg.Call:
     return kg.Call(arguments, outputs)
 
 
-def _fp8_scale(rng: Generator, values: kg.Array) -> float:
+def fp8_scale(rng: Generator, values: kg.Array) -> float:
     """One that uses most of e4m3's range, and is another for each operand."""
     peak = float(np.abs(wide(values.flat[:100_000])).max()) or 1.0
     return float(np.float32(peak * rng.uniform(1.5, 3.0) / FLOATS["e4m3"].largest))
