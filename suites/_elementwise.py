@@ -130,7 +130,7 @@ def shape_matrices(cheap: Mapping[Any, Any], own: Mapping[Any, Any]) -> list[kg.
             "empty arrays, short rows, and each axis past a grid dimension",
             {
                 (*OUTER_AXES, "cols"): [
-                    *((1, 1, 0, 8), (1, 1, 3, 0), (1, 1, 7, 1), (1, 1, 3, 2), (1, 1, 3, 3)),
+                    *((1, 1, 0, 8), (2, 0, 3, 8), (1, 1, 7, 1), (1, 1, 3, 2), (1, 1, 3, 3)),
                     *((65537, 1, 1, 2), (1, 65537, 1, 2), (1, 1, 2, 65537)),
                     *((1, 1, rows, 2) for rows in draw.GRID_EDGES),
                 ],
@@ -168,10 +168,16 @@ def shape_matrices(cheap: Mapping[Any, Any], own: Mapping[Any, Any]) -> list[kg.
     ]
 
 
+MANY_BLOCKS = kg.Matrix(
+    "more than 65535 blocks of 256 elements", {"rows": 61, "cols": 1024, "repeat": 269}
+)
+
+
 def full_matrices(axes: Mapping[Any, Any]) -> list[kg.Matrix]:
     every = {"x": kg.LAYOUTS, "out": OUTPUTS, OUTER_AXES: OUTER_SHAPES, "cols": (7, 33, 64, 1031)}
     return [
         kg.Matrix("every pair of layouts", {**every, "dtype": DTYPES, "data": DATA, **axes}),
+        MANY_BLOCKS,
     ]
 
 
@@ -182,7 +188,7 @@ def huge_matrices(**axes: Any) -> list[kg.Matrix]:
             "offsets past 32 bits", {("x", "out"): far, "cols": 5000, "dtype": "f16", **axes}
         ),
         kg.Matrix(
-            "more than 65535 blocks, 2^31 elements and 2^32 elements",
+            "more than 65535 blocks of vectors, 2^31 elements and 2^32 elements",
             {"rows": 1021, "cols": 1024, "repeat": (131, 2055, 4109), "dtype": "f16", **axes},
         ),
     ]

@@ -1,5 +1,6 @@
 """GELU: its cases, its inputs and its benchmarks."""
 
+import math
 from dataclasses import dataclass
 
 from numpy.random import Generator
@@ -7,12 +8,26 @@ from numpy.random import Generator
 import kernelgauge as kg
 from kernelgauge.references.gelu import gelu
 from kernelgauge.suites import _elementwise as elementwise
-from kernelgauge.suites._elementwise import CODES, DATA, DTYPES, Elementwise, benchmark
+from kernelgauge.suites._elementwise import CODES, DATA, DTYPES, IN_PLACE, Elementwise, benchmark
 
 
 @dataclass(frozen=True, kw_only=True)
 class Gelu(Elementwise):
     approximate: bool = False
+
+    @property
+    def only_out_is_strided(self) -> bool:
+        """For known defects to select by."""
+        x, out = (kg.Output(self.shape, self.dtype, each).view() for each in (self.x, self.out))
+        return _is_contiguous(x) and not _is_contiguous(out)
+
+    def valid(self) -> bool:
+        return super().valid() and self.out != IN_PLACE  # so a kernel may use `out` as scratch
+
+
+def _is_contiguous(view: kg.View) -> bool:
+    axes = enumerate(zip(view.shape, view.strides, strict=True))
+    return all(size == 1 or step == math.prod(view.shape[at + 1 :]) for at, (size, step) in axes)
 
 
 def inputs(case: Gelu, rng: Generator) -> kg.Call:
@@ -39,7 +54,7 @@ OP = kg.Op(
     reference=gelu,
     case=Gelu,
     inputs=inputs,
-    quick=QUICK,
+    quick=[*QUICK, elementwise.MANY_BLOCKS],
     full=elementwise.full_matrices(FORMS),
     huge=elementwise.huge_matrices(),
     benchmarks=[

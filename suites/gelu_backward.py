@@ -17,8 +17,6 @@ _LARGEST_X = 2.0**40
 
 @dataclass(frozen=True, kw_only=True)
 class GeluBackward(Gelu):
-    """In place, the result replaces x."""
-
     dy: str = "contiguous"
 
     def valid(self) -> bool:
