@@ -6,6 +6,7 @@ import shlex
 from dataclasses import asdict, dataclass
 
 from kernelgauge.errors import UsageError
+from kernelgauge.models import Model
 from kernelgauge.op import TIERS
 
 
@@ -17,6 +18,7 @@ class Settings:
     ops: tuple[str, ...] = ()
     plugins: tuple[str, ...] = ()
     keyword: str = ""
+    model: Model | None = None
     tier: str = "quick"
     seed: int = 0
     timeout: float = 120.0
@@ -63,4 +65,6 @@ class Settings:
     def from_json(cls, text: str) -> "Settings":
         values = json.loads(text)
         values.update({key: tuple(each) for key, each in values.items() if isinstance(each, list)})
+        if values.get("model") is not None:
+            values["model"] = Model(**values["model"])
         return cls(**values)

@@ -46,7 +46,7 @@ def select_jobs(
 
 def _jobs(selection: Selection, op: Op[Any], backend: str, device: Device) -> Iterator[Job]:
     named = selection.spellings(op)
-    listed = {each.case if device.gpu else each.small: each for each in op.benchmarks}
+    listed = {each.case if device.gpu else each.small: each for each in selection.benchmarks(op)}
     for case in named if selection.is_exact else {**listed, **named}:
         job = Job(op, case, backend, spelling=named.get(case))
         yield (

@@ -17,6 +17,7 @@ from kernelgauge.bench.revision import Revision, export
 from kernelgauge.bench.session import run_session
 from kernelgauge.cli import options, summary
 from kernelgauge.cli.compare import publish
+from kernelgauge.cli.model import ModelSource, announced_model
 from kernelgauge.cli.speeds import show_speeds
 from kernelgauge.cli.terminal import Tally, say
 from kernelgauge.engine.state import require_started
@@ -38,6 +39,7 @@ def bench(
     op: options.Ops = None,
     keyword: options.Keyword = "",
     plugin: options.Plugins = None,
+    model: ModelSource = None,
     base: Annotated[
         str | None,
         typer.Option(metavar="REF", help="Time the working tree against this git revision."),
@@ -65,6 +67,7 @@ def bench(
         ops=tuple(op or ()),
         plugins=tuple(plugin or ()),
         keyword=keyword,
+        model=announced_model(model),
         seed=seed,
         timeout=timeout,
         known_defects=tuple(known_defects or ()),
