@@ -20,4 +20,4 @@ def layer_norm_backward(
     # No gradient depends on the bias's values, so the weight can stand in for it.
     x, weight, bias = (tensor.detach().requires_grad_() for tensor in (x, weight, weight))
     y = torch.layer_norm(x, weight.shape, weight, bias, eps)
-    return torch.autograd.grad(y, (x, weight, bias), dy)
+    return tuple(torch.autograd.grad(y, (x, weight, bias), dy))

@@ -10,4 +10,4 @@ def rms_norm_backward(
     dy: torch.Tensor, x: torch.Tensor, weight: torch.Tensor, *, eps: float
 ) -> tuple[torch.Tensor, ...]:
     x, weight = x.detach().requires_grad_(), weight.detach().requires_grad_()
-    return torch.autograd.grad(torch.rms_norm(x, weight.shape, weight, eps), (x, weight), dy)
+    return tuple(torch.autograd.grad(torch.rms_norm(x, weight.shape, weight, eps), (x, weight), dy))
