@@ -57,6 +57,12 @@ class Attention(kg.Case):
     def kv_format(self) -> str:
         return self.dtype if self.kv == "same" else self.kv
 
+    @property
+    def is_plain_causal(self) -> bool:
+        """A causal square with nothing else hidden or added, which libraries have a flag for."""
+        biased = self.window > 0 or self.alibi or self.mask != "none"
+        return self.causal and self.lq == self.lk > 1 and not biased
+
     def valid(self) -> bool:
         plain_mask = (self.mask_form, self.hiding, self.m) == ("bhqk", "some", "contiguous")
         narrow = self.kv_format not in draw.FLOAT_DTYPES

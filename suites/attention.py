@@ -35,6 +35,7 @@ QUICK = [
         "tails of key tiles",
         {"lk": (2, *draw.TAILS), "data": ("needle", "twins", "low", "exact"), "lq": (1, 6, 20)}
         | {"dtype": DTYPES, "batch": 1, "ratio": 2},
+        triples=[("data", "dtype", "lq")],
     ),
     kg.Matrix(
         "tails of query tiles, below, at and above the number of keys",
@@ -48,8 +49,19 @@ QUICK = [
     ),
     kg.Matrix(
         "long ragged keys, split among blocks",
-        {"lk": (1025, 4099, 16411), "lq": (1, 3), "ratio": (4, 7), "kv_heads": 1, "dtype": DTYPES}
-        | {"data": ("needle", "twins", "low", "large", "ramp"), "causal": SWITCH},
+        {"lk": (1025, 2051, 4099), "lq": (1, 3), "ratio": (4, 7), "kv_heads": 1, "dtype": DTYPES}
+        | {"data": ("needle", "twins", "low", "large", "ramp")},
+        triples=[("data", "dtype", "lq")],
+    ),
+    kg.Matrix(
+        "decode past 16384 keys",
+        {"lk": 16411, "lq": 1, "ratio": 6, "kv_heads": 1, "dtype": DTYPES, HEAD: [(40, 40)]}
+        | {"data": ("twins", "low", "large")},
+    ),
+    kg.Matrix(
+        "a causal edge in the last split",
+        {"lk": (1025, 2051), "lq": 4, "causal": True, "kv_heads": 1, "ratio": 4, "dtype": DTYPES}
+        | {"data": "needle"},
     ),
     kg.Matrix(
         "causal and window geometry",
@@ -77,7 +89,12 @@ QUICK = [
         | {"ratio": 4, "kv_heads": 1, "dtype": DTYPES, "lse": SWITCH},
     ),
     kg.Matrix(
-        "softcap and ALiBi at any head count, and their order",
+        "softcap, ALiBi and their order, for a kernel that has no other option",
+        {("softcap", "alibi"): [(1.5, False), (0.0, True), (2.0, True)], "dtype": DTYPES}
+        | {LENGTHS: [*PHASES, (1, 1100)], "ratio": 3, "data": ("normal", "twins")},
+    ),
+    kg.Matrix(
+        "softcap and ALiBi at any head count, with masks of every sort",
         {("softcap", "alibi"): [(1.5, False), (30.0, False), (0.0, True), (5.0, True)]}
         | {("kv_heads", "ratio"): [(1, 1), (3, 1), (2, 3), (1, 7), (3, 4)], "batch": (1, 2)}
         | {LENGTHS: PHASES, "mask": ("none", "bool", "f32"), "causal": SWITCH, "window": (0, 20)}
