@@ -65,6 +65,8 @@ class AttentionBackward(kg.Case):
             and (self.mask, self.hiding) != ("bool", "lowest")
             # f32 cannot hold the log-sum-exp of a row left with only the lowest finite value.
             and not (self.hiding == "lowest" and (self.causal or self.window))
+            # A lone query's two targets can be the same key, and then its dS is zero.
+            and (self.data, self.lq) != ("twins", 1)
             and (self.hiding != "causal" or self.mask_form.endswith("qk"))
         )
 

@@ -100,15 +100,14 @@ __global__ void __launch_bounds__(kThreads, 2) attend_mma(const __grid_constant_
     fetch_v(step + Stages - 1);
     add_dots(scores, tiles.q, own_row, tiles.k[step % Stages], part * kOwnKeys);
 
-    // Row r of this thread is half r % 2 of fragment r / 2.
     const auto each_row = [&](auto action) {
 #pragma unroll
       for (int r = 0; r < 2 * M; ++r) {
-        action(r, [&](int i) -> float& { return scores[r / 2][i / 2][r % 2 * 2 + i % 2]; });
+        action(r, [&](int i) -> float& { return row_element(scores, r, i); });
       }
     };
-    const auto key = [&](int i) { return start + fragment_column(i / 2, i); };
-    const auto query = [&](int r) { return share.query(own_row + fragment_row(r / 2, r % 2 * 2)); };
+    const auto key = [&](int i) { return start + fragment_column(i); };
+    const auto query = [&](int r) { return share.query(own_row + fragment_row(r)); };
     if constexpr (!kPlain) {
       each_row([&](int r, auto score) { scoring.bias<2 * N>(query(r), share.end, score, key); });
     }
@@ -134,7 +133,7 @@ __global__ void __launch_bounds__(kThreads, 2) attend_mma(const __grid_constant_
         sum[r] += score(i) = fast_exp2<true>((score(i) - shift) * rate);
       }
 #pragma unroll
-      for (int i = 0; i < Columns / 4; ++i) mixed[r / 2][i / 2][r % 2 * 2 + i % 2] *= decay;
+      for (int i = 0; i < Columns / 4; ++i) row_element(mixed, r, i) *= decay;
     });
     add_product<T>(mixed, scores, tiles.v[step % Stages], part * kOwnKeys);
   }
@@ -144,13 +143,12 @@ __global__ void __launch_bounds__(kThreads, 2) attend_mma(const __grid_constant_
   auto& outcome = dynamic_shared<Workspace>()->outcome;
 #pragma unroll
   for (int r = 0; r < 2 * M; ++r) {
-    const int row = own_row + fragment_row(r / 2, r % 2 * 2);
+    const int row = own_row + fragment_row(r);
     const float total = warp_reduce(sum[r], Sum(), 4);
     if (lane_id() % 4 == 0) outcome.top[part][row] = top[r] * unit, outcome.sum[part][row] = total;
 #pragma unroll
     for (int i = 0; i < Columns / 4; ++i) {
-      outcome.values[part][row][product_column<S>(i / 2, i)] =
-          mixed[r / 2][i / 2][r % 2 * 2 + i % 2];
+      outcome.values[part][row][product_column<S>(i)] = row_element(mixed, r, i);
     }
   }
   outcome.finish(share);

@@ -10,14 +10,19 @@
 KG_INLINE int lane_id() { return threadIdx.x % kWarpSize; }
 KG_INLINE int warp_id() { return threadIdx.x / kWarpSize; }
 
-// Of element e of the fragments in a thread: its row, and its column in fragment n.
-KG_INLINE int fragment_row(int m, int e) { return m * 16 + e / 2 * 8 + lane_id() / 4; }
-KG_INLINE int fragment_column(int n, int e) { return n * 8 + lane_id() % 4 * 2 + e % 2; }
+// A thread has 2M rows of a result, and 2N elements of each. These locate element i of its row r.
+KG_INLINE int fragment_row(int r) { return r * 8 + lane_id() / 4; }
+KG_INLINE int fragment_column(int i) { return i / 2 * 8 + lane_id() % 4 * 2 + i % 2; }
+
+template <int M, int N>
+KG_INLINE float& row_element(float (&fragments)[M][N][4], int r, int i) {
+  return fragments[r / 2][i / 2][r % 2 * 2 + i % 2];
+}
 
 template <class S>
-KG_INLINE int product_column(int n, int e) {
-  if constexpr (sizeof(S) == 2) return fragment_column(n, e);
-  return n / 2 * 16 + lane_id() % 4 * 4 + e % 2 * 2 + n % 2;
+KG_INLINE int product_column(int i) {
+  if constexpr (sizeof(S) == 2) return fragment_column(i);
+  return i / 4 * 16 + lane_id() % 4 * 4 + i % 2 * 2 + i / 2 % 2;
 }
 
 template <class S, int Rows, int Columns>
@@ -93,11 +98,11 @@ KG_INLINE void add_dots(float (&sums)[M][N][4], const Tile<T, ARows, Depth>& a, 
   }
 }
 
-// sums += a @ b[b_row:, :8N], by one warp. a is rounded to T.
+// sums += a @ b[b_row:, b_column:], by one warp. a is rounded to T.
 template <class T, int M, int N, int K, class S, int Rows, int Columns>
 KG_INLINE void add_product(float (&sums)[M][N][4], const float (&a)[M][K][4],
-                           const Tile<S, Rows, Columns>& b, int b_row) {
-  const S* right_row = &b.at[b_row + lane_id() % 16][lane_id() / 16 * b.kWidth];
+                           const Tile<S, Rows, Columns>& b, int b_row, int b_column = 0) {
+  const S* right_row = &b.at[b_row + lane_id() % 16][b_column + lane_id() / 16 * b.kWidth];
   constexpr int kPitch = sizeof(b.at[0]) / sizeof(S);
   constexpr int kLoaded = 4 / sizeof(S);  // fragments in one load of b
 #pragma unroll

@@ -59,7 +59,7 @@ class Scoring:
 
 @dataclass(frozen=True)
 class Plan:
-    """A kernel that takes a `Problem`, and the tile of one of its blocks."""
+    """A kernel, and the tile of one of its blocks."""
 
     module: cuda.Module
     name: str

@@ -81,7 +81,15 @@ KG_INLINE float weight_of(float logit, float shift) {
   return fast_exp2<true>((logit - shift) * kLog2E);
 }
 
-// In both methods, `score(i)` is a reference to the i-th of N scores of one query, `key(i)` is its
+template <int N, class Score, class Index>
+KG_INLINE void hide_outside(int first, int last, Score score, Index index) {
+#pragma unroll
+  for (int i = 0; i < N; ++i) {
+    if (index(i) < first || index(i) > last) score(i) = -infinity();
+  }
+}
+
+// In its methods, `score(i)` is a reference to the i-th of N scores of one query, `key(i)` is its
 // key, and keys from `end` on do not exist.
 struct Scoring {
   Stored mask;
@@ -106,7 +114,12 @@ struct Scoring {
     }
     if (!mask.data) return;
     const i64 row = mask.offset(query.batch, query.head, query.index);
-    const auto at = [&](int i) { return row + lesser(key(i), end - 1) * mask.stride[3]; };
+    add_mask<N>(score, [&](int i) { return row + lesser(key(i), end - 1) * mask.stride[3]; });
+  }
+
+  // `at(i)` is the offset of the i-th score's entry.
+  template <int N, class Score, class Offset>
+  KG_INLINE void add_mask(Score score, Offset at) const {
     if (mask.format == Format::kBool) {
 #pragma unroll
       for (int i = 0; i < N; ++i) {
@@ -122,10 +135,6 @@ struct Scoring {
 
   template <int N, class Score, class Key>
   KG_INLINE void hide(int position, int end, Score score, Key key) const {
-    const int first = position - farthest, last = lesser(position - nearest, end - 1);
-#pragma unroll
-    for (int i = 0; i < N; ++i) {
-      if (key(i) < first || key(i) > last) score(i) = -infinity();
-    }
+    hide_outside<N>(position - farthest, lesser(position - nearest, end - 1), score, key);
   }
 };
