@@ -57,6 +57,10 @@ class AttentionBackward(kg.Case):
     def sizes(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in _FORWARD_SIZES}
 
+    @property
+    def is_plain_causal(self) -> bool:
+        return self.mask == "none" and self._forward().is_plain_causal
+
     def valid(self) -> bool:
         plain_mask = (self.mask_form, self.hiding, self.m) == ("bhqk", "some", "contiguous")
         return (

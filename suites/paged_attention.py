@@ -43,8 +43,9 @@ QUICK = [
     ),
     kg.Matrix(
         "long and short sequences together, so that some splits are empty",
-        {"lk": (1025, 4099), "lengths": ("ragged", "gaps"), "page": (1, 16, 256), "kv_heads": 1}
-        | {"data": ("twins", "low", "large"), "window": (0, 700), "ratio": 7, "dtype": DTYPES},
+        {("lk", "window"): [(1025, 0), (4099, 0), (1500, 700)], "lengths": ("ragged", "gaps")}
+        | {"data": ("twins", "low", "large"), "page": (1, 16, 256), "dtype": DTYPES}
+        | {"batch": 2, "kv_heads": 1, "ratio": 7, HEAD: [(32, 32)]},
     ),
     kg.Matrix(
         "windows that start inside a page, softcap and ALiBi",
