@@ -1,11 +1,15 @@
 """Conversion between scalar formats."""
 
+import math
+
 import numpy as np
 
 from kernelgauge.references.approx import Approx
 from kernelgauge.references.expected import Expected
 from kernelgauge.references.formats import FLOATS, Array, wide
 from kernelgauge.references.precision import Precision
+
+_LEAN = 2.0**-26  # of a spacing: float64 holds that beside an f32
 
 
 def cast(x: Array, *, out_dtype: str) -> Expected:
@@ -22,15 +26,22 @@ def cast(x: Array, *, out_dtype: str) -> Expected:
         return Expected(Approx(np.trunc(values)), None)
     overflow = np.nan if out_dtype == "e4m3" else np.inf
     saturates = out_dtype in ("e4m3", "e5m2")
-    result = _nearest(values, out_dtype, FLOATS[out_dtype].largest if saturates else overflow)
+    number = FLOATS[out_dtype]
+    nearest = _nearest(values, out_dtype, number.largest if saturates else overflow)
     other = _nearest(FLOATS["f32"].round(values), out_dtype, overflow)
 
-    # The result is already rounded, so that a tie that goes the wrong way is an error.
+    # The value is already rounded, so that a tie that goes the wrong way is an error. It leans a
+    # little toward x, so that a bound of one spacing reaches x's other neighbour and no further.
+    spacing = number.spacing(np.minimum(np.abs(values), number.largest))
+    inexact = (nearest != values) & (np.abs(values) < number.largest)
+    lean = np.copysign(_LEAN * spacing, values - nearest)
+    result = np.where(inexact & (nearest != 0), nearest + lean, nearest)
+    other = np.where(other == nearest, result, other)
+
     def error(precision: Precision) -> Array:
-        either_way = (precision.rounding == "any") & (result != values)
         flushed = precision.flush_to_zero & (np.abs(values) < FLOATS["f32"].smallest_normal)
-        spacing = FLOATS[out_dtype].spacing(np.minimum(np.abs(values), FLOATS[out_dtype].largest))
-        return np.where(flushed, np.abs(result), np.where(either_way, spacing, 0.0))
+        spacings = 1.0 if precision.rounding == "any" else math.sqrt(_LEAN)
+        return np.where(flushed, np.abs(result), inexact * spacings * spacing)
 
     return Expected(Approx(result, error), None, signed_zero=True, alternative=other)
 

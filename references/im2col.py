@@ -28,8 +28,8 @@ def im2col(
     spatial = tuple(range(2, x.ndim))
     padded = np.pad(x, [(0, 0), (0, 0), *((each, each) for each in padding)])
     reach = tuple((taps - 1) * gap + 1 for taps, gap in zip(kernel, dilation, strict=True))
-    windows = sliding_window_view(padded, reach, spatial)  # type: ignore[call-overload]
-    patches = windows[(..., *(slice(None, None, gap) for gap in (*stride, *dilation)))]
+    windows = sliding_window_view(padded, reach, spatial)
+    patches = windows[tuple(slice(None, None, gap) for gap in (1, 1, *stride, *dilation))]
     taps_first = np.moveaxis(patches, spatial, range(-len(spatial), 0))
     columns = taps_first.reshape(x.shape[0], x.shape[1] * math.prod(kernel), -1)
     return cast(columns, out_dtype=out_dtype or dtype_name(x.dtype))
