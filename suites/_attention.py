@@ -63,7 +63,7 @@ def operands(
         v = draw.integers(rng, v_shape, dtype, -3, 8)
     elif data in ("needle", "twins"):
         k = draw.signs(rng, k_shape)
-        aim = sum(_targets(rng, g, k) for _ in range(1 if data == "needle" else 2))
+        aim = _targets(rng, g, k) + (_targets(rng, g, k) if data == "twins" else 0.0)
         q = aim * _NEEDLE_LOGIT / (g.scale * g.dk)
     elif data in ("low", "high"):
         q = (120.0 if data == "high" else -120.0) / 8 * toward + wide(q) / 16

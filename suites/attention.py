@@ -199,11 +199,9 @@ HUGE = [
 
 
 def _benchmark(name: str, sweep: str | None = None, **axes: Any) -> kg.Benchmark[Attention]:
-    case = Attention(
-        **{"batch": 1, "kv_heads": 8, "ratio": 4, "lq": 1, "dk": 128, "dv": 128} | axes
-    )
-    lengths = {"lq": max(case.lq // 16, 1), "lk": case.lk // 16}
-    small = replace(case, batch=1, kv_heads=1, ratio=min(case.ratio, 8), **lengths)  # type: ignore[arg-type]
+    case = replace(Attention(batch=1, kv_heads=8, ratio=4, lq=1, dk=128, dv=128), **axes)
+    lq, lk = max(case.lq // 16, 1), case.lk // 16
+    small = replace(case, batch=1, kv_heads=1, ratio=min(case.ratio, 8), lq=lq, lk=lk)
     return kg.Benchmark(name, case, small, sweep)
 
 

@@ -1,6 +1,7 @@
 """Matrix multiplication: its cases, its inputs and its benchmarks."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,7 +14,7 @@ from kernelgauge.references.formats import FLOATS, stored, wide
 from kernelgauge.references.matmul import matmul
 
 # The batch axes of a and of b, given the sizes of the outer and the inner one.
-_BATCHING = {
+_BATCHING: dict[str, Callable[[int, int], tuple[tuple[int, ...], tuple[int, ...]]]] = {
     "none": lambda outer, inner: ((), ()),
     "one": lambda outer, inner: ((inner,), (inner,)),
     "two": lambda outer, inner: ((outer, inner), (outer, inner)),
@@ -46,7 +47,7 @@ class Matmul(kg.Case):
 
     @property
     def shapes(self) -> tuple[tuple[int, ...], tuple[int, ...], tuple[int, ...]]:
-        of_a, of_b = _BATCHING[self.batching](self.outer, self.inner)  # type: ignore[no-untyped-call]
+        of_a, of_b = _BATCHING[self.batching](self.outer, self.inner)
         batch = np.broadcast_shapes(of_a, of_b)
         if self.ratio > 1:
             of_b, batch = ((*axes[:-1], axes[-1] * self.ratio) for axes in (of_b, batch))
@@ -76,12 +77,12 @@ def factors(
         # of a narrower accumulator, and many of them are ties at the output.
         top = int(np.clip(math.sqrt((60000 if dtype == "f16" else 2**23) / count), 1, 60))
         low = -max(top // 3, 1)
-        return draw.integers(rng, a_shape, dtype, low, top), draw.integers(
-            rng, b_shape, dtype, low, top
-        )
+        a, b = (draw.integers(rng, shape, dtype, low, top) for shape in (a_shape, b_shape))
+        return a, b
     if data == "positive":
-        top = min(1.0, math.sqrt(60000 / count))
-        return draw.uniform(rng, a_shape, dtype, 0, top), draw.uniform(rng, b_shape, dtype, 0, top)
+        high = min(1.0, math.sqrt(60000 / count))
+        a, b = (draw.uniform(rng, shape, dtype, 0, high) for shape in (a_shape, b_shape))
+        return a, b
     a, b = draw.normal(rng, a_shape, dtype), draw.normal(rng, b_shape, dtype)
     if data == "needle":
         a = draw.plant(rng, np.zeros(a_shape), np.array([-2.7, 1.3]), every=1)

@@ -19,7 +19,7 @@ def softmax(
     # That keeps the strides of x wherever it is dense.
     logits = x.float() * scale
     if alibi is not None:
-        logits = logits + alibi[:, None, None] * distances(*x.shape[-2:], x.device)
+        logits = logits + alibi[:, None, None] * distances(x.shape[-2], x.shape[-1], x.device)
     if mask is not None:
         logits = logits + mask
     # This is the softmax inside PyTorch's own attention: it gives zeros for a row of only -inf.
