@@ -110,7 +110,7 @@ def _attention(model: Model, keys: Keys, family: str) -> Model:
     window = 0
     if keys.flag("use_sliding_window", default=True):
         window = keys.size("sliding_window", default=0, most=LONGEST_CONTEXT)
-    scalar = keys.number("query_pre_attn_scalar", default=model.key_size)
+    scalar = keys.size("query_pre_attn_scalar", default=model.key_size)
     return replace(
         model,
         gain=math.sqrt(model.key_size / scalar),
@@ -140,7 +140,7 @@ def _rope(model: Model, keys: Keys, family: str) -> Model:
         interleaved=keys.flag("rope_interleaved", "rope_interleave", default=interleaved),
         rope_base=base_in.number(*_ROPE_BASE, default=Model.rope_base, above=1.0),
         rope_scaling="" if kind == "default" else kind,
-        rope_factor=scaling.number("factor", default=1.0),
+        rope_factor=scaling.number("factor", default=1.0, above=0.001),
     )
 
 
