@@ -15,8 +15,9 @@ from kernelgauge.suites._attention_case import Attention
 
 # Those of the forward pass, but for two. Under "needle" dS is zero, and under "exact" dq is.
 DATA = tuple(kind for kind in _attention.DATA if kind not in ("needle", "exact"))
-# The gradient makes up for the size of v, as loss scaling does, so that dS stays in f16's range.
-_GRADIENT_SPREAD = {"large": 1 / 64, "tiny": 256.0}
+# The spread and mean of dy. It makes up for the size of v, as loss scaling does, so that dS stays
+# in f16's range. With "large" a column has one sign, so that dv outgrows a narrow accumulator.
+_GRADIENTS = {"large": (1 / 256, 1 / 64), "tiny": (256.0, 0.0)}
 _SAMPLED = 16
 _FORWARD_SIZES = ("batch", "kv_heads", "ratio", "lq", "lk", "dk", "dv", "window")
 
@@ -90,8 +91,10 @@ def inputs(case: AttentionBackward, rng: Generator) -> kg.Call:
     scale = _attention.scale_for(case.gain, case.dk, case.data)
     geometry = _attention.Geometry(scale=scale, **case.sizes)
     q, k, v = _attention.operands(rng, geometry, case.data, case.dtype)
-    spread = _GRADIENT_SPREAD.get(case.data, 1.0)
-    dy = draw.normal(rng, (*q.shape[:3], case.dv), case.dtype, spread=spread)
+    spread, mean = _GRADIENTS.get(case.data, (1.0, 0.0))
+    dy = draw.normal(rng, (*q.shape[:3], case.dv), case.dtype, spread=spread, mean=mean)
+    if mean:
+        dy[..., ::2] *= -1  # or else delta would dwarf what it leaves of dP
     tensors = {
         name: kg.Tensor(values, getattr(case, name), axis=1)
         for name, values in (("dy", dy), ("q", q), ("k", k), ("v", v))

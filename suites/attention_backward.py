@@ -25,6 +25,7 @@ TRIANGLE = ("causal", "mask", "hiding")
 TRIANGLES = [(False, "none", "some"), (True, "none", "some"), (False, "bool", "causal")]
 INPUT_LAYOUTS = dict.fromkeys(("dy", "q", "k", "v"), kg.LAYOUTS)
 OUTPUT_LAYOUTS = {f"out_d{name}": kg.OUTPUT_LAYOUTS for name in "qkv"}
+ARRAYS = (*INPUT_LAYOUTS, *OUTPUT_LAYOUTS)
 
 
 def _squares(*lengths: int) -> list[tuple[int, int]]:
@@ -88,10 +89,13 @@ QUICK = [
     ),
     kg.Matrix(
         "all arrays in one layout, as they come from one projection",
-        {(*INPUT_LAYOUTS, *OUTPUT_LAYOUTS): [(layout,) * 7 for layout in kg.ROW_LAYOUTS[1:]]}
+        {ARRAYS: [(layout,) * len(ARRAYS) for layout in kg.ROW_LAYOUTS[1:]]}
         | {"dtype": ("f16", "bf16"), ("batch", "kv_heads"): [(1, 2), (2, 1)], "causal": SWITCH},
     ),
-    kg.Matrix("batch and heads past a grid dimension", {GRID: _grid(65537)[:2], HEAD: [(8, 8)]}),
+    kg.Matrix(
+        "each axis past a grid dimension, which also makes very long sums of one sign",
+        {GRID: _grid(65537), HEAD: [(8, 8)], "dtype": "bf16", "data": "large"},
+    ),
 ]
 
 FULL = [
@@ -99,7 +103,8 @@ FULL = [
         "every pair of features together",
         {HEAD: HEAD_SIZES, "ratio": GQA_RATIOS[:5], "kv_heads": (1, 2), "batch": (1, 2)}
         | {"lq": (2, 17, 64, 65), "lk": (5, 33, 64, 127), "dtype": DTYPES, "data": DATA}
-        | {"causal": SWITCH, "window": (0, 9), "mask": ("none", *MASKS), **INPUT_LAYOUTS},
+        | {"causal": SWITCH, "window": (0, 9), "mask": ("none", *MASKS)}
+        | INPUT_LAYOUTS,
     ),
     kg.Matrix(
         "tails with shifted logits, in each dtype and kind of causal mask",
@@ -134,8 +139,7 @@ OP = kg.Op(
     quick=QUICK,
     full=FULL,
     huge=[
-        kg.Matrix(f"offsets past 32 bits in {name}", {name: ("far31", "far32")})
-        for name in (*INPUT_LAYOUTS, *OUTPUT_LAYOUTS)
+        kg.Matrix(f"offsets past 32 bits in {name}", {name: ("far31", "far32")}) for name in ARRAYS
     ],
     benchmarks=[
         _benchmark("Llama-3-8B training", 4096),

@@ -27,4 +27,4 @@ def gradients(
     q, k, v = (operand.detach().requires_grad_() for operand in (q, k, v))
     with torch.enable_grad():
         y = sdpa.sdpa(q, k, v, scale=scale, causal=causal, window=window, mask=mask)
-    return torch.autograd.grad(y, (q, k, v), dy)
+    return tuple(torch.autograd.grad(y, (q, k, v), dy))

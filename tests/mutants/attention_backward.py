@@ -106,6 +106,16 @@ def p_cut_to_bf16(dy, q, k, v, *, scale):
     return gradients(dy, q, k, truncated(state.p, np.dtype("bfloat16")), state.ds, scale)
 
 
+@fault(OP, Kind.NARROW, dtypes=["bf16"])
+def dv_added_up_in_bf16(dy, q, k, v, *, scale):
+    state = recomputed(dy, q, k, v, scale)
+    dv = np.zeros(v.shape, v.dtype)
+    for at in range(0, q.shape[2], 128):
+        share = state.p[:, :, at : at + 128].mT @ f32(dy[:, :, at : at + 128])
+        dv[...] = f32(dv) + over_group(share, k)
+    return *gradients(dy, q, k, state.p, state.ds, scale)[:2], dv
+
+
 @fault(OP, Kind.NARROW, dtypes=["f16", "bf16"])
 def log_sum_saved_in_16_bits(dy, q, k, v, *, scale):
     state = recomputed(dy, q, k, v, scale)

@@ -32,16 +32,19 @@ def test_the_gradients_agree_with_autograd():
 
 
 def test_each_gradient_has_a_bound_that_zeros_would_fail():
-    for trial in trials("attention_backward", 2):
+    for trial in trials("attention_backward", 1):
+        case = trial.case
         for name, expected in trial.expected.items():
             telling = abs(expected.value) > expected.bound(Precision())
-            # With one key, P is 1 whatever q and k are.
-            assert telling.any() or (trial.case.lk == 1 and name != "dv"), (name, trial.case)
+            # With one key, P is 1 whatever q and k are. With "large", which is there for dv, the
+            # rounding of a bf16 y is as large as what is left of dP - delta.
+            only_dv = case.lk == 1 or (case.data, case.dtype) == ("large", "bf16")
+            assert telling.any() or (only_dv and name != "dv"), (name, case)
 
 
 def test_paged_attention_agrees_with_pytorch_on_keys_fetched_one_by_one():
     used = set()
-    for trial in trials("paged_attention", 2):
+    for trial in trials("paged_attention", 3):
         given, case = doubles(trial), trial.case
         used |= trial.needs.options
         for b, length in enumerate(given["lengths"].int().tolist()):
