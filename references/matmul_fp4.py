@@ -1,6 +1,9 @@
 """Matrix multiplication of block-scaled FP4 operands."""
 
+import math
+
 from kernelgauge.references import fp4
+from kernelgauge.references.approx import Approx
 from kernelgauge.references.expected import Expected, rounded
 from kernelgauge.references.formats import Array
 from kernelgauge.references.sums import product
@@ -38,5 +41,8 @@ def matmul_fp4(
             scales = scales[fp4.swizzled_places(len(data), 2 * data.shape[1] // fp4.RUN[format])]
         return fp4.decode(data, scales, format)
 
-    sums = product(decoded(a, a_scale), decoded(b, b_scale).T, tensor_cores=True)
+    # FP4 products often sum exactly, but not in a kernel that first folds alpha into a scale,
+    # unless alpha is a power of two. An operand that carries an error rules exactness out.
+    left = Approx(decoded(a, a_scale), None if math.frexp(alpha)[0] == 0.5 else lambda _: 0.0)
+    sums = product(left, decoded(b, b_scale).T, tensor_cores=True)
     return rounded(sums * alpha, out_dtype)

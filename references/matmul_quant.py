@@ -4,6 +4,7 @@ import numpy as np
 
 from kernelgauge.references import blocks
 from kernelgauge.references.approx import Approx
+from kernelgauge.references.dequantize import decoded
 from kernelgauge.references.expected import Expected, rounded
 from kernelgauge.references.formats import Array, dtype_name
 from kernelgauge.references.sums import product
@@ -25,7 +26,7 @@ def matmul_quant(
 def block_product(a: Array, b: Array, block_format: str) -> Approx:
     layout = blocks.FORMATS[block_format]
     narrow = dtype_name(b.dtype) != "f32"
-    result = product(blocks.decode(a, block_format), b, tensor_cores=narrow)
+    result = product(decoded(a, block_format), b, tensor_cores=narrow)
     if not (layout.has_minimum or layout.offset):
         return result
     # A kernel may multiply by the unsigned codes, and take away `offset @ b` afterwards. Each of

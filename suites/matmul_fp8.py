@@ -136,9 +136,13 @@ QUICK = [
     ),
     kg.Matrix(
         "fp8 results, with and without their scale",
-        {"out_dtype": FP8, "out_scale": (1.0, 0.5, 2.7), "data": DATA, "a_dtype": FP8}
+        {"out_dtype": FP8, "out_scale": (1.0, 0.5, 2.7), "data": DATA[:-1], "a_dtype": FP8}
         | {"scaling": ("tensor", "row", "block"), SHAPES: [(32, 48, 160), (3, 16, 1024)]},
         triples=[("out_dtype", "out_scale", "scaling")],
+    ),
+    kg.Matrix(
+        "fp8 results past the end of their range",
+        {"data": "saturating", "out_dtype": FP8, "out_scale": (1.0, 2.7), "m": (4, 80)},
     ),
     kg.Matrix(
         "several blocks of scales each way, stored by rows or by columns",
@@ -164,6 +168,10 @@ QUICK = [
         "long sums, which outgrow the 14 bits of fp8 tensor cores",
         {"k": (3584, 4096, 14336), "m": (2, 16), "n": 16, "scaling": ("tensor", "row", "block")}
         | {"data": ("positive", "exact", "needle")},
+    ),
+    kg.Matrix(
+        "a sum so long that even gentle truncation shows",
+        {"k": 65536, "m": 2, "n": 16, "data": "positive"},
     ),
     *(
         kg.Matrix(

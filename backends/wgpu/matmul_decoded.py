@@ -11,6 +11,7 @@ from kernelgauge.backends.wgpu.matmul import LONGEST_RUN, MAX_VECTOR_COLUMNS, Ti
 from kernelgauge.backends.wgpu.sizes import BUSY_THREADS, ceil_div, power_of_two
 
 FINISH = wgsl.Shader(Path(__file__).with_name("matmul_finish.wgsl"))
+WIDEN = wgsl.Shader(Path(__file__).with_name("matmul_widen.wgsl"))
 GROUP = 32
 
 
@@ -78,6 +79,19 @@ def multiply(
     )
     if not direct:
         FINISH.dispatch(ceil_div(out.size, 256), partials=target, out=out)
+
+
+def readable(b: wgsl.Array) -> wgsl.Array:
+    """Activations along the last axis, copied unless the product can load four at once.
+
+    Every row of weights reads them, so one copy pays for itself. A CPU always takes f32, which
+    spares it a shader for each dtype.
+    """
+    if b.is_aligned(4) and (wgsl.context().gpu or b.dtype == "f32"):
+        return b
+    copy = wgsl.empty((*b.shape[:-1], 4 * ceil_div(b.shape[-1], 4)))
+    WIDEN.dispatch(ceil_div(copy.size, 256), any_dtype=("b",), b=b, out=copy)
+    return copy
 
 
 def has_few_rows(out: wgsl.Array) -> bool:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from kernelgauge import wgsl
 from kernelgauge.backends.wgpu import PRECISION, backend, blocks
-from kernelgauge.backends.wgpu.matmul_decoded import multiply
+from kernelgauge.backends.wgpu.matmul_decoded import multiply, readable
 
 SHADER = wgsl.Shader(Path(__file__).with_suffix(".wgsl"))
 
@@ -26,7 +26,7 @@ def matmul_moe(
         b.shape[2],
         constants=blocks.constants(format),
         a=a,
-        b=b,
+        b=readable(b),
         ids=ids,
         format=blocks.number(format),
     )

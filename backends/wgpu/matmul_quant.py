@@ -4,7 +4,7 @@ from pathlib import Path
 
 from kernelgauge import wgsl
 from kernelgauge.backends.wgpu import PRECISION, backend, blocks
-from kernelgauge.backends.wgpu.matmul_decoded import multiply
+from kernelgauge.backends.wgpu.matmul_decoded import multiply, readable
 
 SHADER = wgsl.Shader(Path(__file__).with_suffix(".wgsl"))
 
@@ -25,7 +25,7 @@ def matmul_quant(
         b.shape[-2],
         constants=blocks.constants(format),
         a=a,
-        b=b.transposed(),
+        b=readable(b.transposed()),
         format=blocks.number(format),
         ratio=b.shape[-3] // a.shape[-3] if grouped else 1,
     )
