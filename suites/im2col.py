@@ -141,6 +141,10 @@ QUICK = [
         },
         pairwise=False,
     ),
+    kg.Matrix(
+        "enough patches to fill a GPU, where kernels divide the work in another way",
+        {"batch": 1, "channels": 8, "height": 17, "width": 34, "repeat": 600, "dtype": "f16"},
+    ),
     *(
         kg.Matrix(
             f"strides and alignment of {operand}",

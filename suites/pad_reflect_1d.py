@@ -74,6 +74,15 @@ QUICK = [
         pairwise=False,
     ),
     kg.Matrix(
+        "margins that end on each side of a tile's edge",
+        {
+            "cols": (1023, 1024, 1025),
+            "left": (0, 255, 256, 257),
+            "right": (0, 1, 255, 256, 257),
+            "dtype": DTYPES,
+        },
+    ),
+    kg.Matrix(
         "each axis past a grid dimension",
         {
             (*OUTER_AXES, *SIDES): [

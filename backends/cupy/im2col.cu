@@ -16,13 +16,13 @@ struct Axis {
 
 // Tells the compiler that no store changes the value, so that it may load ahead of them.
 template <class T>
-KG_INLINE T load_constant(const T* pointer) {
-  return bit_cast<T>(__ldg(reinterpret_cast<const typename Vector<T>::Bits*>(pointer)));
+KG_INLINE T load_constant(u64 address) {
+  return bit_cast<T>(__ldg(reinterpret_cast<const typename Vector<T>::Bits*>(address)));
 }
 
-// A thread covers `tap_rows` rows of the kernel, which is all of them or one. Offsets within a
-// channel of x fit in Offset.
-template <class From, class To, class Offset>
+// A thread covers `tap_rows` rows of the kernel, which is all of them or one. Dense promises that
+// x has dense rows, and that out's rows are aligned vectors.
+template <class From, class To, bool Dense>
 __global__ void __launch_bounds__(256) im2col(Tensor<const From> x, Tensor<To> out, Axis down,
                                               Axis across, int patches_across, int tap_rows) {
   i64 image = i64(blockIdx.x) * blockDim.x + threadIdx.x;
@@ -46,22 +46,34 @@ __global__ void __launch_bounds__(256) im2col(Tensor<const From> x, Tensor<To> o
   const From* plane = &x(image, channel, 0, 0);
   To* target = &out(0, image, (channel * down.taps + first_row) * across.taps, patch);
   for (int tap_row = first_row; tap_row < first_row + tap_rows; ++tap_row) {
+    // Places above or left of the image wrap around to large ones. A row outside it has no columns.
+    u64 rows[kPatches];  // as pointers, the compiler would add the base again for every load
+    u32 widths[kPatches];
+#pragma unroll
+    for (int i = 0; i < kPatches; ++i) {
+      const u32 row = top[i] + tap_row * down.dilation;
+      rows[i] = reinterpret_cast<u64>(plane + row * x.stride[2]);
+      widths[i] = row < height ? width : 0;
+    }
 #pragma unroll 3
     for (int tap = 0; tap < across.taps; ++tap, target += out.stride[2]) {
       Vector<To, kPatches> values = {};
 #pragma unroll
       for (int i = 0; i < kPatches; ++i) {
-        // Negative places wrap around to large ones.
-        const u32 row = top[i] + tap_row * down.dilation, column = left[i] + tap * across.dilation;
-        const Offset at = row * Offset(x.stride[2]) + column * Offset(x.stride[3]);
-        const From value = row < height && column < width ? load_constant(plane + at) : From{};
+        const u32 column = left[i] + tap * across.dilation;
+        const u64 source = rows[i] + column * (sizeof(From) * (Dense ? 1 : x.stride[3]));
+        const From value = column < widths[i] ? load_constant<From>(source) : From{};
         if constexpr (is_same<From, To>) {
           values.set(i, value);
         } else {
           values.set(i, from_float<To>(to_float(value)));
         }
       }
-      store_strided(target, out.stride[3], count, values);
+      if constexpr (Dense) {
+        store_vector(target, values);
+      } else {
+        store_strided(target, out.stride[3], count, values);
+      }
     }
   }
 }

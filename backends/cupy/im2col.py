@@ -28,7 +28,7 @@ def im2col(
     out_dtype: str | None,
     out: Any,
 ) -> None:
-    x = cuda.tensor(x)
+    x, out = cuda.tensor(x), cuda.tensor(out)
     axes = list(zip(kernel, stride, padding, dilation, strict=True))
     if x.ndim == 3:  # a sequence is an image of height 1
         x, axes = x.padded().permute(1, 2, 0, 3), [(1, 1, 0, 1), *axes]
@@ -39,8 +39,9 @@ def im2col(
     if threads < _BUSY_THREADS * cuda.properties().multiprocessors:
         threads, tap_rows = threads * tap_rows, 1
     across = (x.shape[3] + 2 * padding[-1] - (kernel[-1] - 1) * dilation[-1] - 1) // stride[-1] + 1
-    near = x.shape[2] * x.strides[2] + x.shape[3] * x.strides[3] < 1 << 32
-    name = cuda.instance("im2col", x.dtype, out_dtype or x.dtype, "kg::u32" if near else "kg::u64")
+    whole = out.is_aligned(_PATCHES_PER_THREAD * out.itemsize)
+    dense = x.strides[3] == 1 and whole and out.shape[-1] % _PATCHES_PER_THREAD == 0
+    name = cuda.instance("im2col", x.dtype, out_dtype or x.dtype, dense)
     down, along = (tuple(map(np.int32, axis)) for axis in axes)
     _MODULE.launch(
         name, cuda.ceil_div(threads, _BLOCK), _BLOCK, x, out, down, along, across, tap_rows

@@ -56,6 +56,24 @@ edit(
 )
 
 
+edit(
+    "pad_reflect_1d",
+    Kind.TAIL,
+    "cuda_middle_one_too_wide",
+    "backends/cupy/pad_reflect_1d.cu",
+    "left + last + 1, -left",
+    "left + last + 2, -left",
+)
+edit(
+    "pad_reflect_1d_backward",
+    Kind.TAIL,
+    "cuda_middle_starts_early",
+    "backends/cupy/pad_reflect_1d.cu",
+    "{left + 1, last - right",
+    "{left, last - right",
+)
+
+
 def folded(dy, left, right, dtype):
     sources = padded(np.arange(dy.shape[-1] - left - right), left, right)
     result = np.zeros((*dy.shape[:-1], sources.max() + 1), dtype)
