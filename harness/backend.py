@@ -81,6 +81,10 @@ class Backend:
         return register
 
     @property
+    def on_cuda(self) -> bool:
+        return self.device.startswith("cuda")
+
+    @property
     def ops(self) -> list[str]:
         """The names of the ops that it has a kernel for."""
         on_demand = registry.modules_of(self.package) if self.package else ()

@@ -1,5 +1,6 @@
 """A case: one value for each of an op's axes, and the id that names it."""
 
+import math
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
@@ -13,7 +14,7 @@ from kernelgauge.reports.results import AxisValue
 # Only characters that pytest's -k takes in one word. The brackets end the id, so that no id is
 # the start of another.
 CASE_ID = re.compile(r"([a-z][a-z0-9_]*)\[([\w.:+-]*)\]")
-_BETWEEN_AXES = re.compile(r"-(?=[a-z_]\w*:)")
+_BETWEEN_AXES = re.compile(r"-(?=[^\W\d]\w*:)")
 _SWITCH = {"on": True, "off": False}
 
 
@@ -84,10 +85,24 @@ def parse_axes(case_type: type[CaseT], text: str) -> CaseT:
             near = get_close_matches(name, known, 1)
             hint = f"did you mean {near[0]}?" if near else f"the axes are {', '.join(known)}"
             raise UsageError(f"no axis is named {name!r}; {hint}")
+        if name in values:
+            raise UsageError(f"the axis {name} is named twice")
         kind = type(known[name])
         try:
             values[name] = _SWITCH[spelling] if kind is bool else kind(spelling)
         except (KeyError, ValueError):
             wanted = "on or off" if kind is bool else f"of type {kind.__name__}"
             raise UsageError(f"the axis {name} is {wanted}, not {spelling!r}") from None
+        if kind is float and not math.isfinite(values[name]):
+            raise UsageError(f"the axis {name} is a finite number, not {spelling}")
     return case_type(**values)
+
+
+def require_spellable(case_type: type[Case], axis: str, value: Any) -> None:
+    """Raises `UsageError` unless an id with this value of an axis would select that value."""
+    text = f"{axis}:{_spelled(value, defaults(case_type)[axis])}"
+    if not CASE_ID.fullmatch(f"op[{text}]") or getattr(parse_axes(case_type, text), axis) != value:
+        raise UsageError(
+            f"the axis {axis} cannot be {value!r}: a value has the type of the axis's default, "
+            "and a str holds only letters, digits and _.+-"
+        )

@@ -1,17 +1,17 @@
 """From an op, a case and a backend to a result."""
 
 import time
+from collections import defaultdict
 from dataclasses import replace
 from typing import Any
 
-import psutil
-
-from kernelgauge import execution, registry
+from kernelgauge import execution, machine, registry
 from kernelgauge.case import Case, axes_of
 from kernelgauge.defects import read_defects
-from kernelgauge.errors import Unsupported, UsageError
+from kernelgauge.errors import Unavailable, Unsupported, UsageError
 from kernelgauge.faults import Fault, KernelFault
 from kernelgauge.op import Needs, Op
+from kernelgauge.patience import Patience
 from kernelgauge.references.precision import BeyondPrecision, Precision
 from kernelgauge.reports.results import Check, Status
 from kernelgauge.settings import Settings
@@ -26,6 +26,11 @@ _SAMPLED_COPIES = 6
 _LONGEST_REASON = 4000
 
 
+def _storable(reason: str) -> str:
+    """Cut short, and without the lone surrogates that strict JSON readers refuse."""
+    return reason[:_LONGEST_REASON].encode(errors="backslashreplace").decode()
+
+
 class Checker:
     """Close it, or use it in `with`, to end its workers.
 
@@ -37,9 +42,10 @@ class Checker:
         self.settings = settings
         self._defects = read_defects(settings.known_defects)
         self.pool = Pool(settings)
-        default_cap = 0.75 * psutil.virtual_memory().total / sharers / _GIB
+        default_cap = 0.75 * machine.memory_bytes() / sharers / _GIB
         self._cap_gib = settings.max_memory_gib or default_cap
         self._trial: Trial | None = None
+        self._patience: dict[str, Patience] = defaultdict(lambda: Patience(settings.timeout))
         self._objections: dict[tuple[str, str, Needs], str | None] = {}
 
     def __enter__(self) -> "Checker":
@@ -77,7 +83,7 @@ class Checker:
             backend=backend,
             status=status,
             ratio=verdict.ratio,
-            reason=verdict.reason and verdict.reason[:_LONGEST_REASON],
+            reason=verdict.reason and _storable(verdict.reason),
             fault=verdict.fault,
             axes=axes_of(case),
             precision=str(precision) or None,
@@ -105,7 +111,10 @@ class Checker:
         except KernelFault as found:
             if found.fault.spoils_process:
                 self.pool.runner(backend).restart()
-            return Verdict(fault=found.fault, reason=found.reason), precision
+            remark = self._patience[backend].hung() if found.fault == Fault.TIMEOUT else ""
+            return Verdict(fault=found.fault, reason=found.reason + remark), precision
+        except Unavailable as error:
+            return Verdict(fault=Fault.CRASH, reason=f"it cannot start again: {error}"), precision
         except MemoryError as error:
             raise Unsupported(f"out of memory in the reference: {error}") from None
         except Exception as error:
@@ -156,8 +165,11 @@ class Checker:
         )
         runner = self.pool.runner(backend)
         runner.output()  # what earlier cases printed has no place in this one's crash report
-        wait = runner.submit(execution.execute, job, timeout=self.settings.timeout)
+        patience = self._patience[backend]
+        wait = runner.submit(execution.execute, job, timeout=patience.limit)
+        started = time.perf_counter()
         _ = trial.expected  # computed while the kernel runs
         outcome = wait()
+        patience.ended(time.perf_counter() - started)
         self.pool.sanitize(backend, job)
         return outcome

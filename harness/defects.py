@@ -2,6 +2,7 @@
 
 import ast
 import tomllib
+import warnings
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from importlib.resources import files
@@ -80,9 +81,13 @@ def read_defects(paths: Iterable[str] = ()) -> list[Defect]:
 
 def _check_axes(defect: Defect, path: str) -> None:
     for op in defect.ops:
-        for name in defect.when.co_names:
-            if name.startswith("_") or not hasattr(registry.op(op).case, name):
-                raise UsageError(f"{path}: the defect {defect.id}: {op} has no axis {name!r}")
+        try:
+            case = registry.op(op).case
+            for name in defect.when.co_names:
+                if name.startswith("_") or callable(getattr(case, name, case)):
+                    raise UsageError(f"{op} has no axis {name!r}")
+        except UsageError as error:
+            raise UsageError(f"{path}: the defect {defect.id}: {error}") from None
 
 
 def _read(path: Path) -> list[Defect]:
@@ -93,7 +98,7 @@ def _read(path: Path) -> list[Defect]:
             raise UsageError(f"{path} is over the 1 MiB that a known-defects file may have")
         encoding = "utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig"
         document = tomllib.loads(data.decode(encoding))
-    except (OSError, UnicodeError, tomllib.TOMLDecodeError) as error:
+    except (OSError, UnicodeError, tomllib.TOMLDecodeError, RecursionError) as error:
         raise UsageError(f"cannot read the known defects in {path}: {error}") from error
     entries = document.pop("defect", [])
     if document or not isinstance(entries, list) or not all(isinstance(e, dict) for e in entries):
@@ -140,8 +145,12 @@ def _defect(entry: Mapping[str, Any]) -> Defect:
 def _selector(text: str) -> CodeType:
     if len(text) > _LONGEST_SELECTOR:
         raise ValueError(f"when is longer than {_LONGEST_SELECTOR} characters")
-    tree = ast.parse(f"({text}\n)", "when", mode="eval")
+    with warnings.catch_warnings(action="error"):  # a doubtful selector is refused, not warned of
+        tree = ast.parse(f"({text}\n)", "when", mode="eval")
     for node in ast.walk(tree):
         if not isinstance(node, _ALLOWED):
             raise ValueError(f"when may compare axes and do arithmetic, not {type(node).__name__}")
-    return compile(tree, "when", "eval")
+    for node in ast.walk(tree):
+        if isinstance(node, ast.BinOp):  # only a number takes a sign, so `"x" * 9999` is refused
+            node.left, node.right = (ast.UnaryOp(ast.UAdd(), n) for n in (node.left, node.right))
+    return compile(ast.fix_missing_locations(tree), "when", "eval")

@@ -3,7 +3,7 @@
 import random
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import combinations, product
+from itertools import combinations, islice, product
 from typing import Any
 
 from kernelgauge.case import CaseT, defaults
@@ -39,12 +39,20 @@ class Matrix:
             for key, values in self.axes.items()
         }
 
-    def cases(self, case_type: type[CaseT], variation: int = 0) -> Iterator[CaseT]:
-        """A greedy cover, always the same one for one `variation`."""
+    def require_fit(self, case_type: type[CaseT]) -> None:
         columns = self.columns()
         named = {name for key in columns for name in _names(key)}
         if unknown := named - defaults(case_type).keys():
             raise UsageError(f"the matrix {self.why!r} names no axis of its op: {sorted(unknown)}")
+        if empty := [key for key, values in columns.items() if not values]:
+            raise UsageError(f"the matrix {self.why!r} has no values for {empty[0]}")
+        if strange := [key for triple in self.triples for key in triple if key not in columns]:
+            raise UsageError(f"the matrix {self.why!r} has no {strange[0]!r}, which a triple names")
+
+    def cases(self, case_type: type[CaseT], variation: int = 0) -> Iterator[CaseT]:
+        """A greedy cover, always the same one for one `variation`."""
+        self.require_fit(case_type)
+        columns = self.columns()
         sizes = [len(values) for values in columns.values()]
         groups = self._groups(list(columns), sizes)
         # A str seed and random() are the parts of this module that no Python version changes.
@@ -56,13 +64,25 @@ class Matrix:
         ]
         wanted.sort(key=lambda combination: (-len(combination), chance.random()))
         missing = set(wanted)
-        for combination in wanted:
-            for attempt in range(_TRIES if combination in missing else 0):
+        chosen: list[dict[int, int]] = []
+
+        def drawn(combination: _Combination) -> Iterator[dict[int, int]]:
+            for attempt in range(_TRIES):
                 # Greed can lead to an invalid case every time, so later tries draw blindly.
-                row = _completed(combination, sizes, groups if attempt < 2 else [], missing, chance)
+                yield _completed(combination, sizes, groups if attempt < 2 else [], missing, chance)
+
+        def grafted(combination: _Combination) -> Iterator[dict[int, int]]:
+            """Few rows fit this one. A valid row with part of it has what that part requires."""
+            for column, value in combination:
+                donors = (row for row in chosen if row[column] == value)
+                yield from (row | dict(combination) for row in islice(donors, _TRIES // 2))
+
+        for candidates, combination in product((drawn, grafted), wanted):
+            for row in candidates(combination) if combination in missing else ():
                 case = case_type(**_assignment(columns, row))
                 if case.valid():
                     missing -= {tuple((column, row[column]) for column in g) for g in groups}
+                    chosen.append(row)
                     yield case
                     break
 

@@ -11,7 +11,15 @@ import numpy as np
 
 from kernelgauge import registry
 from kernelgauge.call import Call, Sample
-from kernelgauge.case import CASE_ID, CaseT, axes_of, case_id, defaults, parse_axes
+from kernelgauge.case import (
+    CASE_ID,
+    CaseT,
+    axes_of,
+    case_id,
+    defaults,
+    parse_axes,
+    require_spellable,
+)
 from kernelgauge.errors import UsageError
 from kernelgauge.layout import FAR_LAYOUTS
 from kernelgauge.matrix import Matrix
@@ -72,7 +80,17 @@ class Op(Generic[CaseT]):
         for axis, default in defaults(self.case).items():
             if not isinstance(default, bool | int | float | str):
                 raise UsageError(f"{self.name}'s axis {axis} needs a bool, number or str default")
+        if not self.source.is_bundled:  # the project's tests check ours, at no cost to a run
+            self.check_matrices()
         registry.add_op(self)
+
+    def check_matrices(self) -> None:
+        """Raises `UsageError` for a matrix that does not fit the case's axes."""
+        for matrix in (*self.quick, *self.full, *self.huge):
+            matrix.require_fit(self.case)
+        for axis, values in self.axis_values("huge").items():
+            for value in values:
+                require_spellable(self.case, axis, value)
 
     @property
     def name(self) -> str:

@@ -4,10 +4,12 @@ import hashlib
 import importlib
 import importlib.util
 import inspect
+import os
 import pkgutil
 import sys
 import traceback
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from difflib import get_close_matches
 from functools import cache
@@ -25,6 +27,7 @@ if TYPE_CHECKING:
 ENTRY_POINT_GROUP = "kernelgauge"
 SUITES = "kernelgauge.suites"
 BACKENDS = "kernelgauge.backends"
+_PLUGIN_PREFIX = "kernelgauge_plugin_"
 
 _ops: dict[str, "Op[Any]"] = {}
 _backends: dict[str, "Backend"] = {}
@@ -77,6 +80,8 @@ def add_backend(backend: "Backend") -> None:
 
 
 def _refuse_twin(kind: str, name: str, source: Source, twin: "Op[Any] | Backend | None") -> None:
+    if twin is not None and twin.source == source and source.module.startswith(_PLUGIN_PREFIX):
+        raise UsageError(f"the {kind} name {name!r} is used twice")
     # One file may be run twice, as a test module and as a plug-in.
     if twin is not None and twin.source.path != source.path:
         owner = f"a bundled {kind}" if twin.source.is_bundled else twin.source.path
@@ -113,9 +118,9 @@ def backends() -> dict[str, "Backend"]:
 
 
 def backend(name: str) -> "Backend":
-    if name not in (known := backends()):
+    if name not in _backends and name not in (known := backends()):
         raise unknown("backend", name, known)
-    return known[name]
+    return _backends[name]
 
 
 def unknown(kind: str, name: str, known: Iterable[str]) -> UsageError:
@@ -142,7 +147,7 @@ def _load_installed() -> None:
 def load_plugin(file: str) -> None:
     """Run a plug-in file, once. Its folder becomes importable, as a script's does."""
     path = Path(file).resolve()
-    name = f"kernelgauge_plugin_{hashlib.sha256(bytes(path)).hexdigest()[:12]}"
+    name = f"{_PLUGIN_PREFIX}{hashlib.sha256(bytes(path)).hexdigest()[:12]}"
     if name in sys.modules:
         return
     if not path.is_file():
@@ -152,12 +157,48 @@ def load_plugin(file: str) -> None:
     assert spec is not None
     module = sys.modules[name] = importlib.util.module_from_spec(spec)
     sys.path.append(str(path.parent))
+    before = _unbundled()
     try:
-        # Not through the bytecode cache, which misses an edit made within the same second.
-        exec(loader.source_to_code(path.read_bytes(), str(path)), module.__dict__)
-    except (Exception, SystemExit) as error:
-        del sys.modules[name]
+        with _exit_raises():
+            # Not through the bytecode cache, which misses an edit made within the same second.
+            exec(loader.source_to_code(path.read_bytes(), str(path)), module.__dict__)
+        imported = {id(value) for value in vars(module).values()}
+        if not any(key not in before or key in imported for key in _unbundled()):
+            raise UsageError("it makes no kg.Backend and no kg.Op")
+    except KeyboardInterrupt:
+        raise
+    except BaseException as error:
+        _forget(name)
         raise UsageError(_plugin_failure(file, path, error)) from error
+
+
+def _unbundled() -> dict[int, object]:
+    """The ops and backends that are not ours, by identity."""
+    everything: list[Op[Any] | Backend] = [*_ops.values(), *_backends.values()]
+    return {id(each): each for each in everything if not each.source.is_bundled}
+
+
+def _forget(module: str) -> None:
+    del sys.modules[module]
+    for table in (_ops, _backends):
+        for name in [name for name, each in table.items() if each.source.module == module]:
+            del table[name]
+
+
+@contextmanager
+def _exit_raises() -> Iterator[None]:
+    """A plug-in's `os._exit(0)` would end the command as if all were well."""
+    real, owner = os._exit, os.getpid()
+    loading = True
+
+    def leave(status: int) -> None:
+        (sys.exit if loading and os.getpid() == owner else real)(status)
+
+    vars(os)["_exit"] = leave
+    try:
+        yield
+    finally:
+        loading, vars(os)["_exit"] = False, real
 
 
 def _plugin_failure(file: str, path: Path, error: BaseException) -> str:
@@ -167,4 +208,6 @@ def _plugin_failure(file: str, path: Path, error: BaseException) -> str:
     if isinstance(error, SyntaxError) and error.filename == str(path):
         lines, message = [error.lineno], error.msg
     kind = "" if isinstance(error, UsageError) else f"{type(error).__name__}: "
+    if isinstance(error, SystemExit):
+        kind, message = "", f"it called exit({error.code!r})"
     return f"the plug-in {file}{f', line {lines[-1]}' if lines else ''}: {kind}{message}"

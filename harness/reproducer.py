@@ -26,6 +26,7 @@ NAME the float64 `NAME.expected` and the `NAME.bound` of a kernel that declares 
 """
 
 import sys
+from math import inf, nan
 from pathlib import Path
 
 import numpy as np

@@ -7,6 +7,7 @@ from itertools import combinations
 from typing import Any
 
 from kernelgauge.case import Case, axes_of, defaults
+from kernelgauge.faults import Fault
 from kernelgauge.op import Op
 from kernelgauge.reports.findings import findings
 from kernelgauge.reports.results import Check, Status
@@ -41,9 +42,14 @@ class Shrinker:
     def smallest(self, case: Case) -> Case:
         """A case that fails with the same status, and that no single step makes simpler."""
         status = self.result(case).status
+
+        def fails_alike(step: Case) -> bool:
+            check = self.result(step)
+            return check.status == status and check.fault != Fault.BROKEN_OP
+
         while True:
             steps = (step for step in _simpler(case) if step.valid() and not self.out_of_time)
-            found = next((step for step in steps if self.result(step).status == status), None)
+            found = next(filter(fails_alike, steps), None)
             if found is None:
                 return case
             case = found
@@ -60,6 +66,7 @@ class Shrinker:
                 if probe != case and probe.valid() and probe.elements() <= limit
                 if not self.out_of_time
             ]
+            ran = [check for check in ran if check.fault != Fault.BROKEN_OP]
             if any(check.status == Status.PASS for check in ran):
                 # As one kind of failure on one axis, so that they make one finding about it.
                 alike = [

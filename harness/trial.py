@@ -124,6 +124,7 @@ def _difference(outcome: Outcome) -> str | None:
     """Where two runs differ, if they do in more than the payload of a NaN."""
     for name, values in outcome.runs[0].items() if len(outcome.runs) > 1 else ():
         first, second = wide(values), wide(outcome.runs[1][name])
-        if count := np.count_nonzero((first != second) & ~(np.isnan(first) & np.isnan(second))):
+        differs = (first != second) | (np.signbit(first) != np.signbit(second))
+        if count := np.count_nonzero(differs & ~(np.isnan(first) & np.isnan(second))):
             return f"{count} of {first.size} elements of {name}"
     return None

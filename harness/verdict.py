@@ -30,7 +30,10 @@ def judge(name: str, stored: Array, expected: Expected, precision: Precision) ->
         if got.shape != value.shape:
             raise ValueError(f"the reference's {name} has shape {value.shape}, not {got.shape}")
         finite = np.isfinite(value)
-        if (finite & ~np.isfinite(bound)).any():
+        if not finite.all():
+            # Nothing is near NaN or inf. And one NaN ratio would hide all the others from max().
+            bound = np.where(finite, bound, 0.0)
+        if not (np.isfinite(bound) & (bound >= 0)).all():
             raise BeyondPrecision(f"the bound of {name} is not finite")
         if precision.finite_only and not finite.all():
             raise BeyondPrecision("the result holds NaN or inf, which the kernel does not handle")

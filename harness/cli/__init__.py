@@ -1,5 +1,6 @@
 """The `kernelgauge` command."""
 
+import io
 import signal
 import sys
 
@@ -32,6 +33,8 @@ app.command()(inventory.doctor)
 def main() -> None:
     # A CI job is cancelled with SIGTERM. Treated like Ctrl-C, it still leaves a report.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a kernel's message may not fit the encoding
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(prog_name="kernelgauge")
     except (UsageError, ResultsError) as error:

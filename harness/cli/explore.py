@@ -1,7 +1,8 @@
 """`kernelgauge fuzz` and `kernelgauge shrink`: cases beyond the matrices."""
 
+import shlex
 import time
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
@@ -17,6 +18,7 @@ from kernelgauge.cli.terminal import Tally, say
 from kernelgauge.engine.recorder import finish
 from kernelgauge.engine.state import require_started
 from kernelgauge.errors import UsageError
+from kernelgauge.faults import Fault
 from kernelgauge.fuzzing import fuzzed_cases
 from kernelgauge.reports.results import Check, ResultsWriter
 from kernelgauge.selection import Selection
@@ -61,19 +63,19 @@ def fuzz(
             raise UsageError("no case ran: no backend that runs here has a selected op")
         run = replace(provenance.run_record(settings, present, absent, None, "fuzz"), tier="fuzz")
         deadline = time.monotonic() + seconds
-        with closing(ResultsWriter(folder, run)) as writer:
-            seen: set[Case] = set()
+        interrupted = True
+        with closing(ResultsWriter(folder, run)) as writer, suppress(KeyboardInterrupt):
             for drawn, case in islice(fuzzed_cases(ops, seed), cases):
-                for name in () if case in seen else able[drawn.name]:
+                for name in able[drawn.name]:
                     check = checker.check(drawn, case, name)
                     writer.write(check)
-                    tally.count(failed=check.status.is_failure)
-                seen.add(case)
+                    tally.record(check)
                 if time.monotonic() > deadline:
                     break
+            interrupted = False
     results = finish(folder)
     summary.show(results, folder)
-    raise typer.Exit(summary.exit_status(results))
+    summary.conclude(results, interrupted=interrupted, require_gpu=require_gpu)
 
 
 def shrink(
@@ -124,6 +126,8 @@ def shrink(
         shrinker = Shrinker(declared, attempt, seconds)
         if not fails(first := shrinker.result(start)):
             raise UsageError(f"nothing to shrink: {first.case} on {backend} is {first.status}")
+        if first.fault == Fault.BROKEN_OP:
+            raise UsageError(f"nothing to shrink: {first.reason}")
         smallest = shrinker.smallest(start)
         conditions = shrinker.conditions(smallest)
         check = shrinker.result(smallest)
@@ -141,5 +145,5 @@ def shrink(
     if shrinker.out_of_time:
         say("The time budget ran out, so a smaller case or more conditions may exist.", "yellow")
     say(f"rerun: {check.rerun}", "cyan")
-    say(f"Saved with its inputs and expected values: python {script}")
+    say(f"Saved with its inputs and expected values: python {shlex.quote(str(script))}")
     raise typer.Exit(1)

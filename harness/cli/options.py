@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 
 from kernelgauge.errors import UsageError
+from kernelgauge.reports.results import REPORT_FILE, RESULTS_FILE
 
 Backends = Annotated[
     list[str] | None,
@@ -63,7 +64,10 @@ def parse_shard(text: str | None) -> tuple[int, int] | None:
 
 def writable_folder(folder: Path) -> Path:
     """Refuse now what would otherwise fail only once there are results to lose."""
-    nearest = next(path for path in (folder, *folder.absolute().parents) if path.exists())
+    nearest = next(path for path in (folder, *folder.absolute().parents) if os.path.lexists(path))
     if not nearest.is_dir() or not os.access(nearest, os.W_OK):
         raise UsageError(f"--out {folder}: {nearest} is not a folder that can be written to")
+    for file in (folder / RESULTS_FILE, folder / REPORT_FILE):
+        if os.path.lexists(file) and not (file.is_file() and os.access(file, os.W_OK)):
+            raise UsageError(f"--out {folder}: {file} is not a file that can be written to")
     return folder

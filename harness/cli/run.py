@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from kernelgauge.cli import options, summary
+from kernelgauge.cli.model import ModelSource, announced_model
 from kernelgauge.cli.session import run_session
 from kernelgauge.defects import read_defects
 from kernelgauge.engine.spread import cores
@@ -26,6 +27,7 @@ def run(
     op: options.Ops = None,
     keyword: options.Keyword = "",
     plugin: options.Plugins = None,
+    model: ModelSource = None,
     tier: options.Tier = Settings.tier,
     seed: options.Seed = Settings.seed,
     timeout: options.Timeout = Settings.timeout,
@@ -59,6 +61,7 @@ def run(
         ops=tuple(op or ()),
         plugins=tuple(plugin or ()),
         keyword=keyword,
+        model=announced_model(model),
         tier=tier,
         seed=seed,
         timeout=timeout,
@@ -87,9 +90,11 @@ def run(
         flags += ["--dist=load", *(f"--tx={spec}" for spec in tx)]
     elif (count := _worker_count(workers, selection, settings)) > 1:
         flags.append(f"--numprocesses={count}")
-    results, interrupted = run_session(replace(settings, out=str(folder)), flags)
-    summary.show(results, folder)
-    raise typer.Exit(130 if interrupted else summary.exit_status(results))
+    ending = run_session(replace(settings, out=str(folder)), flags)
+    summary.show(ending.results, folder)
+    if ending.misuse is not None and not ending.interrupted:
+        raise UsageError(ending.misuse)
+    summary.conclude(ending.results, interrupted=ending.interrupted, require_gpu=require_gpu)
 
 
 def _worker_count(text: str, selection: Selection, settings: Settings) -> int:

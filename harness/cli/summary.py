@@ -5,10 +5,13 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import NoReturn
 
+import typer
 from rich.text import Text
 
 from kernelgauge.cli.terminal import say, table
+from kernelgauge.errors import UsageError
 from kernelgauge.reports.findings import Finding, findings
 from kernelgauge.reports.results import REPORT_FILE, Check, Device, Results, Status
 
@@ -22,6 +25,18 @@ def exit_status(results: Results) -> int:
     if any(status.is_failure for status in statuses) or results.unfinished:
         return 1
     return 0 if statuses - {Status.UNSUPPORTED} else 2
+
+
+def conclude(results: Results, *, interrupted: bool, require_gpu: bool) -> NoReturn:
+    status = 130 if interrupted else exit_status(results)
+    if status == 0 and require_gpu and not _gpu_took_part(results):
+        raise UsageError("--require-gpu: no case ran on a GPU")
+    raise typer.Exit(status)
+
+
+def _gpu_took_part(results: Results) -> bool:
+    gpus = {name for name, device in results.run.backends.items() if device.gpu}
+    return any(c.backend in gpus and c.status != Status.UNSUPPORTED for c in results.verdicts)
 
 
 def show(results: Results, folder: Path) -> None:
@@ -39,7 +54,7 @@ def show(results: Results, folder: Path) -> None:
     say()
     _defects(checks)
     _idle(checks)
-    if not any(device.gpu for device in run.backends.values()):
+    if not _gpu_took_part(results):
         say("No GPU took part in this run.", "yellow")
     if results.unfinished:
         say(f"Unfinished: {len(checks)} of {run.planned} checks ran.", "bold red")

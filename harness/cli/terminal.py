@@ -1,6 +1,5 @@
 """Writing to the terminal. Text from kernels and files stays text: no markup, no escape codes."""
 
-import re
 import sys
 import time
 from collections.abc import Iterable
@@ -11,14 +10,12 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, T
 from rich.table import Table
 from rich.text import Text
 
-_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+from kernelgauge.escaping import printable as printable
+from kernelgauge.reports.results import Check, Status
+
 # Without a terminal there is no bar, so a line this often shows that the run is alive.
 _LOG_EVERY = 30.0
 _LOG_WIDTH = 200
-
-
-def printable(text: str) -> str:
-    return _CONTROL.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
 def console(*, stderr: bool = False) -> Console:
@@ -47,6 +44,7 @@ class Tally:
         self._title = title
         self._done = self._failed = 0
         self._total: int | None = None
+        self._announced: set[tuple[str, str, Status]] = set()
         self._logged = time.monotonic()
         screen = console(stderr=True)
         columns = (TextColumn("{task.description}"), BarColumn(), MofNCompleteColumn())
@@ -82,5 +80,16 @@ class Tally:
             self._logged = time.monotonic()
             say(f"{title}: {self._done}{f' of {self._total}' if self._total else ''}", stderr=True)
 
+    def record(self, check: Check) -> None:
+        """Count a check. A kernel's first crash and first hang are told at once: more are slow."""
+        self.count(failed=check.status.is_failure)
+        event = (check.op, check.backend, check.status)
+        if check.status in (Status.CRASH, Status.TIMEOUT) and event not in self._announced:
+            self._announced.add(event)
+            cause = (check.reason or "").partition("\n")[0]
+            self.warn(f"{check.status}: {check.case} on {check.backend}: {cause}")
+            if len(self._announced) == 1:
+                self.warn("Going on in a new process. Ctrl-C stops, and keeps the results so far.")
+
     def warn(self, text: str) -> None:
-        say(text, "yellow", stderr=True)
+        self._bar.console.print(Text(printable(text), "yellow"), soft_wrap=True)

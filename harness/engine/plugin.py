@@ -78,15 +78,14 @@ def pytest_pycollect_makeitem(
     return None
 
 
-def pytest_collection_finish(session: pytest.Session) -> None:
-    state = session.config.stash[STATE]
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtestloop(session: pytest.Session) -> None:
+    # No sooner: pytest finishes a collection even after a malformed -k, or Ctrl-C.
+    state, option = session.config.stash[STATE], session.config.option
     state.planned = sum(isinstance(item, CheckItem) for item in session.items)
     recorder = session.config.pluginmanager.get_plugin(RECORDER)
-    if (
-        recorder
-        and state.planned
-        and not (session.testsfailed or session.config.option.collectonly)
-    ):
+    stops = option.collectonly or (session.testsfailed and not option.continue_on_collection_errors)
+    if recorder and state.planned and not stops:
         recorder.begin(state.run())
 
 

@@ -30,6 +30,7 @@ class Recorder:
         if self._file is not None and (check := vars(report).get("kernelgauge_check")):
             self._file.write(f"{check}\n")
 
+    @pytest.hookimpl(tryfirst=True)  # before pytest-xdist waits for its workers to end
     def pytest_sessionfinish(self) -> None:
         if self._file is not None:
             self._file.close()

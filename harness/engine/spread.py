@@ -1,5 +1,6 @@
 """Sharing a machine's GPUs and cores among pytest-xdist's workers."""
 
+import itertools
 import os
 import subprocess
 from collections.abc import Mapping, MutableMapping
@@ -9,7 +10,8 @@ from threadpoolctl import threadpool_limits
 
 from kernelgauge.workers.serve import die_with_parent
 
-_CONTROLLER = "kernelgauge_controller"
+_CONTROLLER, _NUMBER = "kernelgauge_controller", "kernelgauge_number"
+_named_workers = itertools.count()
 _THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "LP_NUM_THREADS")
 
 
@@ -31,12 +33,15 @@ def visible_gpus() -> list[str]:
 
 
 def introduce(worker: MutableMapping[str, Any]) -> None:
+    """In the controller: tell a new worker who started it, and its turn among the GPUs."""
+    name = worker["workerid"].removeprefix("gw")  # unless --tx gave it an id
+    worker[_NUMBER] = int(name) if name.isdecimal() else next(_named_workers)
     worker[_CONTROLLER] = os.getpid()
 
 
 def take_share(worker: Mapping[str, Any]) -> int:
     """Confine this process and its children to their share. Returns how many workers there are."""
-    index, count = int(worker["workerid"].removeprefix("gw")), int(worker["workercount"])
+    index, count = worker[_NUMBER], int(worker["workercount"])
     if worker.get(_CONTROLLER) == os.getppid():
         die_with_parent()
     if len(gpus := visible_gpus()) > 1:

@@ -6,7 +6,7 @@ from typing import Any
 
 import pytest
 
-from kernelgauge import provenance
+from kernelgauge import provenance, registry
 from kernelgauge.backend import Backend
 from kernelgauge.checker import Checker
 from kernelgauge.engine import spread
@@ -52,6 +52,8 @@ def require_started(
 ) -> None:
     for name, remedy in missed.items():
         raise UsageError(f"the backend {name} cannot start: {remedy}")
+    if settings.sanitize and not any(registry.backend(name).on_cuda for name in present):
+        raise UsageError("--sanitize checks CUDA kernels, and no selected backend runs on CUDA")
     if settings.require_gpu and not any(device.gpu for device in present.values()):
         raise UsageError(
             "--require-gpu: no selected backend runs on a GPU; see `kernelgauge doctor`"

@@ -20,6 +20,7 @@ ResultT = TypeVar("ResultT")
 START_TIMEOUT = 300.0
 _SUPERVISOR = "kernelgauge.workers.supervisor"
 _LONGEST_OUTPUT = 64 << 10
+_LONGEST_LOG = 16 << 20
 
 
 class Runner(Protocol):
@@ -154,8 +155,9 @@ class Worker:
             raise KernelFault(Fault.TIMEOUT, f"no result within {timeout:g} s") from None
         except (EOFError, ConnectionError, pickle.UnpicklingError):
             cause = _cause(self._end_worker(b"r"))
-            last_words = "\n".join(self.output().strip().splitlines()[:6])
-            raise KernelFault(Fault.CRASH, f"{cause}\n{last_words}".strip()) from None
+            raise KernelFault(
+                Fault.CRASH, "\n".join([cause, *_last_words(self.output())])
+            ) from None
 
     def _end_worker(self, request: bytes) -> int | None:
         channel, self._channel, self._busy = self._channel, None, False
@@ -174,7 +176,10 @@ class Worker:
     def output(self) -> str:
         size = os.fstat(self._log.fileno()).st_size
         start, self._log_read = max(self._log_read, size - _LONGEST_OUTPUT), size
-        return os.pread(self._log.fileno(), size - start, start).decode(errors="replace")
+        printed = os.pread(self._log.fileno(), size - start, start)
+        if size > _LONGEST_LOG:  # a kernel that prints a lot must not fill the disk
+            self._log_read = self._log.truncate(0)
+        return printed.decode(errors="replace")
 
     def restart(self) -> None:
         """End the worker. The next call gets a new one."""
@@ -186,6 +191,13 @@ class Worker:
         self._supervisor.kill()
         self._supervisor.wait()
         self._log.close()
+
+
+def _last_words(printed: str) -> list[str]:
+    """The end of what a dying worker printed, and the innermost frames of its stack."""
+    before, _, after = printed.partition("Fatal Python error")
+    frames = [line for line in after.splitlines() if line.lstrip().startswith("File ")]
+    return [*(line[:200] for line in before.strip().splitlines()[-6:]), *frames[:3]]
 
 
 def _cause(code: int | None) -> str:

@@ -67,7 +67,7 @@ class Pool:
     def sanitize(self, name: str, job: execution.Job) -> None:
         """With --sanitize, run a CUDA job again under each tool. Raises `KernelFault`."""
         backend = registry.backend(name)
-        if self._settings.sanitize and backend.device.startswith("cuda"):
+        if self._settings.sanitize and backend.on_cuda:
             if name not in self._sanitizers:
                 self._sanitizers[name] = sanitizer.Sanitizer(lambda w: self._worker(backend, w))
             self._sanitizers[name].run(job, self._settings.timeout)

@@ -53,7 +53,8 @@ class Sanitizer:
             except KernelFault as fault:
                 failure = fault
             time.sleep(_PRINT_DELAY)
-            printed = worker.output()
+            # A crash's reason has taken what was printed before it.
+            printed = f"{failure.reason if failure else ''}\n{worker.output()}"
             if found := _FINDING.search(printed):
                 lines = printed[found.start() :].replace(_PREFIX, "").splitlines()[:6]
                 text = "\n".join(line.strip() for line in lines if line.strip())

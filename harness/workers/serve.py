@@ -15,11 +15,20 @@ from kernelgauge.errors import Unavailable, Unsupported, UsageError
 from kernelgauge.faults import Fault, KernelFault
 
 _PR_SET_PDEATHSIG = 1
+_PR_SET_CHILD_SUBREAPER = 36
+
+
+def _prctl(option: int, value: int) -> None:
+    if sys.platform == "linux":
+        ctypes.CDLL(None).prctl(option, ctypes.c_ulong(value))
 
 
 def die_with_parent() -> None:
-    if sys.platform == "linux":
-        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+    _prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+
+
+def adopt_orphans() -> None:
+    _prctl(_PR_SET_CHILD_SUBREAPER, 1)
 
 
 def _portable(error: Exception) -> Exception:
@@ -39,7 +48,8 @@ def serve(channel: int) -> None:
     os.set_inheritable(channel, False)
     connection = socket.socket(fileno=channel)
     # A kernel's own subprocess would otherwise keep the socket open, and hide this one's death.
-    os.register_at_fork(after_in_child=lambda: os.close(channel))
+    nowhere = os.open(os.devnull, os.O_RDWR)
+    os.register_at_fork(after_in_child=lambda: os.dup2(nowhere, channel, inheritable=False))
     stream = connection.makefile("rwb")
     while stream.peek(1):  # type: ignore[attr-defined]
         function, arguments = pickle.load(stream)

@@ -15,6 +15,8 @@ import time
 from contextlib import suppress
 from typing import NoReturn
 
+import psutil
+
 from kernelgauge.workers import serve
 
 KILL, REAP = b"k", b"r"
@@ -28,7 +30,8 @@ def _become_worker(channel: int, wrapper: list[str]) -> NoReturn:
         serve.die_with_parent()
         if wrapper:
             os.set_inheritable(channel, True)
-            os.execvp(wrapper[0], [*wrapper, sys.executable, "-m", serve.__name__, str(channel)])
+            python = [sys.executable, "-u", "-P", "-m", serve.__name__, str(channel)]
+            os.execvp(wrapper[0], [*wrapper, *python])
         serve.serve(channel)
     except BaseException:
         sys.excepthook(*sys.exc_info())
@@ -47,10 +50,23 @@ def _end(worker: int, patience: float) -> int:
     if not ended:
         os.kill(worker, signal.SIGKILL)  # it may not have made its own group yet
         _, status = os.waitpid(worker, 0)
+    _end_orphans()
     return os.waitstatus_to_exitcode(status)
 
 
+def _end_orphans() -> None:
+    """What a worker started is now this process's, even if it left the worker's group."""
+    with suppress(ChildProcessError):  # there are no more
+        while True:
+            if os.waitpid(-1, os.WNOHANG)[0] == 0:
+                for orphan in psutil.Process().children():
+                    with suppress(psutil.NoSuchProcess):
+                        orphan.kill()
+                time.sleep(0.002)
+
+
 def main() -> None:
+    serve.adopt_orphans()
     control = socket.socket(fileno=int(sys.argv[1]))
     # The worker meets the same error again, and reports it with how to enable the backend.
     with suppress(Exception):
