@@ -6,6 +6,8 @@ from kernelgauge.references.approx import Approx
 from kernelgauge.references.elementary import sqrt
 from kernelgauge.references.expected import Expected, rounded
 from kernelgauge.references.formats import Array
+from kernelgauge.references.normalization import lean_of_squares
+from kernelgauge.references.precision import Precision
 from kernelgauge.references.sums import total
 
 # One step for the square. A kernel may also take each tensor's norm and square it again, which is
@@ -25,8 +27,10 @@ def global_norm(grads: list[Array]) -> Approx:
     # The squares' own errors are added to the sum, which spares arrays as long as the gradients.
     squares = np.concatenate([grad.astype(np.float32).ravel() for grad in grads], dtype=np.float64)
     summed = total(Approx(np.square(squares, out=squares)), as_written=False)
-    return sqrt(
-        summed.widened(
-            lambda p: _STEPS_FOR_EACH_SQUARE * p.step * summed.value + squares.size * p.underflow
-        )
-    )
+    lean = lean_of_squares(grads[0], squares.size)
+
+    def squaring(precision: Precision) -> Array:
+        relative = _STEPS_FOR_EACH_SQUARE * precision.step + lean
+        return np.asarray(relative * summed.value + squares.size * precision.underflow)
+
+    return sqrt(summed.widened(squaring))

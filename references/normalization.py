@@ -6,9 +6,9 @@ import numpy as np
 
 from kernelgauge.references.approx import Approx, Operand, given
 from kernelgauge.references.elementary import rsqrt
-from kernelgauge.references.formats import Array
+from kernelgauge.references.formats import FLOATS, Array, dtype_name
 from kernelgauge.references.precision import Precision
-from kernelgauge.references.sums import NOISE, total
+from kernelgauge.references.sums import LONGEST_CHAIN, NOISE, total
 
 
 @dataclass(frozen=True)
@@ -31,9 +31,26 @@ def over_rows(terms: Operand) -> Approx:
     return total(terms, tuple(range(terms.value.ndim - 1)))
 
 
+def lean_of_squares(x: Array, count: int) -> float:
+    """The relative error that a sum of `count` squares of values like x's gains from their format.
+
+    The last bits of a short significand's square are not random: an odd square is 1 modulo 8, and
+    a narrow spread leaves few distinct values. So the additions' roundings lean one way, each by
+    up to a unit of a running sum that averages half of the total.
+    """
+    if dtype_name(x.dtype) == "f32":
+        return 0.0
+    return min(count, LONGEST_CHAIN) * FLOATS["f32"].unit / 2
+
+
+def _mean_of_squares(squares: Approx, x: Array) -> Approx:
+    result = mean(squares)
+    return result.widened(lambda _: lean_of_squares(x, x.shape[-1]) * result.value)
+
+
 def by_root_mean_square(x: Array, eps: float) -> Normalized:
     values = given(x)
-    inverse = rsqrt(mean(values * values) + eps)
+    inverse = rsqrt(_mean_of_squares(values * values, x) + eps)
     return Normalized(values * inverse, inverse)
 
 
@@ -44,7 +61,7 @@ def by_deviation(x: Array, eps: float) -> Normalized:
     """
     values = given(x)
     centre = mean(values)
-    variance = mean(Approx(np.square(values.value - centre.value)))
+    variance = _mean_of_squares(Approx(np.square(values.value - centre.value)), x)
 
     def variance_error(precision: Precision) -> Array:
         # A difference rounds relative to itself, which counts twice in its square.

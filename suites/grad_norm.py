@@ -25,7 +25,7 @@ OP = kg.Op(
     full=[
         kg.Matrix(
             "sums that a vector of f32 accumulators cannot hold",
-            {("cols", "dtype"): [(1 << 24, "bf16"), (1 << 26, "f32")], "data": "uniform"},
+            {"cols": (1 << 24, 1 << 26), "data": "uniform"},
         ),
     ],
     huge=[_gradients.FAR_OFFSETS],

@@ -98,7 +98,7 @@ def squares_in_f16(x, weight, *, eps):
     return norm(x, (0, mean(f32(x * x))), eps, weight)
 
 
-@fault("rms_norm", Kind.STRIDES)
+@fault("rms_norm", Kind.STRIDES, isolated=True)
 def weight_taken_as_contiguous(x, weight, *, eps):
     return norm(x, uncentred(x), eps, dense(weight))
 
@@ -200,7 +200,7 @@ def dweight_stops_at_the_grid(dy, x, weight, *, eps):
     return backward(dy, x, weight, eps, uncentred(x), centred=False, add_rows=first_rows)
 
 
-@fault("rms_norm_backward", Kind.STRIDES)
+@fault("rms_norm_backward", Kind.STRIDES, isolated=True)
 def dy_taken_as_contiguous(dy, x, weight, *, eps):
     return backward(dense(dy), x, weight, eps, uncentred(x), centred=False)
 

@@ -118,7 +118,7 @@ def one_launch_of_320_tensors(grads):
     return root(squares(grads[:320]).sum())
 
 
-@fault("grad_norm", Kind.STRIDES)
+@fault("grad_norm", Kind.STRIDES, isolated=True)
 def taken_as_contiguous(grads):
     return root(squares([dense(grad) for grad in grads]).sum())
 

@@ -51,7 +51,7 @@ def correction_ends_at_step_1000(*arrays, step, **options):
     update(*arrays, step=step if step < 1000 else 1e9, **options)
 
 
-@fault("adamw", Kind.STRIDES)
+@fault("adamw", Kind.STRIDES, isolated=True)
 @adamw
 def gradient_taken_as_contiguous(param, grad, m, v, **options):
     update(param, dense(grad), m, v, **options)
@@ -144,7 +144,7 @@ def ignored_rows_left_unwritten(dloss, logits, labels, *, ignore_index, out):
     out[counted] = gradient(dloss, logits, labels, counted, log_sum(logits))[counted]
 
 
-@fault("cross_entropy_backward", Kind.STRIDES)
+@fault("cross_entropy_backward", Kind.STRIDES, isolated=True)
 def dloss_taken_as_contiguous(dloss, logits, labels, *, ignore_index):
     return gradient(dense(dloss), logits, labels, labels != ignore_index, log_sum(logits))
 

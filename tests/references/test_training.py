@@ -123,6 +123,14 @@ def test_layer_norm_admits_two_passes_but_not_a_difference_of_squares(columns):
     assert worst(np.square(x).mean(-1, keepdims=True) - mean**2) > 2
 
 
+def test_the_bound_of_a_norm_covers_the_lean_of_squares_of_few_bits():
+    for seed in range(8):
+        grad = np.random.default_rng(seed).normal(0, 4e-6, 4000).astype(np.float16)
+        expected = grad_norm([grad])
+        sequential = np.sqrt(np.cumsum(np.square(grad.astype(np.float32)))[-1])
+        assert abs(sequential - expected.value) < expected.bound(Precision())
+
+
 def test_a_long_norm_is_exact_and_its_bound_refuses_one_accumulator():
     grad = np.random.default_rng(2).random(4_000_000, np.float32)
     expected = grad_norm([grad])
