@@ -29,6 +29,6 @@ def matmul_moe(
 
     # The products come sorted by expert.
     places = np.argsort(np.argsort(ids, axis=None, kind="stable")).reshape(ids.shape)
-    parts = [np.zeros((a.shape[1], 0)), *map(through, np.unique(ids))]
+    parts = [Approx(np.zeros((a.shape[1], 0))), *map(through, np.unique(ids))]
     result = joined(lambda pieces: np.hstack(pieces).T[places], *parts)
     return rounded(result, out_dtype or dtype_name(b.dtype))

@@ -14,7 +14,7 @@ _HALF = FLOATS["f16"]
 
 
 def quantize(x: Array, *, format: str, global_scale: float | None = None) -> Expected:
-    """Finite `x [..., K]` as u8 `[..., blocks * bytes]`, laid out as in a GGUF file.
+    """`x [..., K]`, within f16's range, as u8 `[..., blocks * bytes]` laid out as in a GGUF file.
 
     q4_0, q4_1, q5_0, q5_1 and q8_0 must have the bytes that ggml's reference quantizer gives,
     except that a value within f32 rounding of a tie may go either way. Exact ties may not.

@@ -12,7 +12,8 @@ from kernelgauge.references.formats import FLOATS, stored
 
 FORMATS = tuple(blocks.FORMATS)
 # A block's bytes stay together, and its f16 fields stay aligned.
-LAYOUTS = ("contiguous", "padded", "fused", "junk", "offset2", "stride0")
+OUTPUT_LAYOUTS = ("contiguous", "padded", "fused", "junk", "offset2")
+LAYOUTS = (*OUTPUT_LAYOUTS, "stride0")
 DATA = ("normal", "exact", "needle", "positive", "wide", "nan")
 SHARP = ("exact", "needle", "normal")
 

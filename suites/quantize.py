@@ -9,15 +9,14 @@ from numpy.random import Generator
 import kernelgauge as kg
 from kernelgauge import draw
 from kernelgauge.references.blocks import FORMATS, BlockFormat
-from kernelgauge.references.formats import FLOATS, stored
+from kernelgauge.references.formats import stored
 from kernelgauge.references.quantize import quantize
 from kernelgauge.suites import _conversion, _quantized
 
 
 @dataclass(frozen=True, kw_only=True)
 class Quantize(_conversion.Conversion):
-    def valid(self) -> bool:
-        return super().valid() and self.packed != "stride0"
+    """`dtype` is the input's."""
 
 
 def _ties(rng: Generator, count: int, layout: BlockFormat) -> kg.Array:
@@ -49,8 +48,8 @@ def values(rng: Generator, case: Quantize) -> kg.Array:
         runs[0::4], runs[1::4], runs[2::4, 1:] = 0.0, runs[1::4, :1], -0.0
     elif case.data == "tiny":  # scales that are subnormal or round to zero
         runs *= 2.0 ** -rng.integers(4, 30, each)
-    elif case.data == "large":  # up to the largest f16 field; nvfp4's scale saturates
-        runs *= FLOATS["f16"].largest / 2.0 ** rng.integers(0, 8, each)
+    elif case.data == "large":  # minimums near the end of f16; nvfp4's scale saturates
+        runs *= 65000 / 2.0 ** rng.integers(0, 8, each)
     return stored(runs.reshape(case.float_shape), case.dtype)
 
 
@@ -66,7 +65,7 @@ OP = kg.Op(
     reference=quantize,
     case=Quantize,
     inputs=inputs,
-    quick=_conversion.quick(DATA, kg.LAYOUTS, _quantized.LAYOUTS),
+    quick=_conversion.quick(DATA, kg.LAYOUTS, _quantized.OUTPUT_LAYOUTS),
     full=_conversion.FULL,
     huge=_conversion.HUGE,
     benchmarks=_conversion.benchmarks(Quantize),

@@ -1,12 +1,12 @@
 """Scales both operands into f32, and multiplies."""
 
-import ml_dtypes
 import numpy as np
 
 import kernelgauge as kg
 from kernelgauge.backends.numpy import backend, f32
 
 _SCALE_BLOCK = 128
+_LARGEST = {"e4m3": 448.0, "e5m2": 57344.0}
 
 
 def scaled(values: kg.Array, scale: kg.Array) -> kg.Array:
@@ -29,5 +29,5 @@ def matmul_fp8(
     out: kg.Array,
 ) -> None:
     result = scaled(a, a_scale) @ scaled(b, b_scale) * (out_scale or 1.0)
-    largest = float(ml_dtypes.finfo(out.dtype).max) if out.itemsize == 1 else np.inf
+    largest = _LARGEST.get(out_dtype, np.inf)
     out[...] = np.clip(result, -largest, largest)

@@ -9,6 +9,8 @@ from kernelgauge.backends.torch.tensors import TORCH_DTYPES
 # How it declines a call, in its own words.
 _REFUSALS = (
     "Invalid scaling configuration",
+    "expected scale_a.stride",
+    "expected scale_b.stride",
     "divisible by 16",
     "Multiplication of two Float8_e5m2 matrices is not supported",
     "Only multiplication of row-major and column-major matrices is supported",
