@@ -72,8 +72,9 @@ class Model:
             f"base {self.rope_base:.10g}",
             self.rope_scaling and f"{self.rope_scaling} scaling by {self.rope_factor:g}",
         ]
+        activation = self.activation or "(activation not given)"
         feed_forward = [
-            f"{'gated ' if self.gated else ''}{self.activation or 'no activation given'}",
+            f"gated {activation}" if self.gated else activation,
             self.intermediate and f"size {self.intermediate}",
             self.experts and f"{self.experts_used} of {self.experts} experts",
             self.experts and f"expert size {self.expert_size}",
