@@ -125,11 +125,11 @@ def log_sum_saved_in_16_bits(dy, q, k, v, *, scale):
 
 edit(
     OP,
-    Kind.TAIL,
-    "cuda_padding_rows_not_hidden",
-    "backends/cupy/attention_backward.cuh",
-    "lesser(ahead + row + highest, at.rows - 1)",
-    "ahead + row + highest",
+    Kind.RACE,
+    "cuda_terms_from_the_wrong_stage",
+    "backends/cupy/attention_backward_mma.cu",
+    "shared.terms[OwnsKeys ? number % 2 : 0]",
+    "shared.terms[0]",
 )
 edit(
     OP,

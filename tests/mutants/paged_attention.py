@@ -87,11 +87,11 @@ def page_offset_in_32_bits(q, k, v, table, lengths, *, scale):
 
 edit(
     OP,
-    Kind.STRIDES,
-    "cuda_table_taken_as_contiguous",
-    "backends/cupy/attention_problem.cuh",
-    "problem.page_table(0, 0, batch, entry)",
-    "problem.page_table.data[batch * problem.page_table.shape[3] + entry]",
+    Kind.STALE_MEMORY,
+    "cuda_v_read_in_whole_fours",
+    "backends/cupy/attention_fma.cu",
+    "fill(problem.v, keys,",
+    "fill(problem.v, (keys + 3) / 4 * 4,",
 )
 edit(
     OP,
