@@ -85,6 +85,9 @@ def logits(rng: Generator, shape: tuple[int, ...], dtype: str, data: str, scale:
 
 def inputs(case: Softmax, rng: Generator) -> kg.Call:
     values = logits(rng, case.shape, case.dtype, case.data, case.scale)
+    if case.mask == "none" and case.data in ("hidden", "nan"):
+        # Empty rows come from masks. A kernel that takes none need not expect one.
+        values[(values == -np.sign(case.scale) * np.inf).all(-1), -1] = 1
     x = kg.Tensor(values, case.x, repeat=case.repeat)
     arguments = {"x": x, "scale": case.scale}
     if case.mask != "none":
