@@ -26,8 +26,8 @@ class Backend:
     device: "cpu" or "cuda" for torch. The other libraries have only one kind.
     package: a package whose module named for an op registers that op's kernels. It is imported
         only when the op is run.
-    start: called once in the worker process, with the device that the arrays are on. It returns
-        the description for reports, or raises `Unavailable` to say how to enable the backend.
+    start: called once in the worker process, with the device that the arrays are on. It may return
+        a description for reports, or raise `Unavailable` to say how to enable the backend.
     """
 
     def __init__(
@@ -37,7 +37,7 @@ class Backend:
         arrays: str = "numpy",
         device: str | None = None,
         package: str | None = None,
-        start: Callable[[Device], Device] | None = None,
+        start: Callable[[Device], Device | None] | None = None,
     ) -> None:
         if not _NAME.fullmatch(name):
             raise UsageError(f"a backend's name is up to 64 letters, digits and _.+-: not {name!r}")

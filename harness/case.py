@@ -5,7 +5,6 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from difflib import get_close_matches
-from functools import cache
 from typing import Any, TypeVar
 
 from kernelgauge.errors import UsageError
@@ -51,7 +50,6 @@ class Case:
 CaseT = TypeVar("CaseT", bound=Case)
 
 
-@cache
 def defaults(case_type: type[Case]) -> Mapping[str, Any]:
     return {axis.name: axis.default for axis in fields(case_type)}
 

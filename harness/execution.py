@@ -73,7 +73,8 @@ def _memory(arrays: str, device: str) -> Memory:
 def _opened(backend: Backend) -> Opened:
     memory = _memory(backend.arrays, backend.device)
     device = memory.describe()
-    return Opened(backend, memory, backend.start(device) if backend.start else device)
+    described = backend.start(device) if backend.start else None
+    return Opened(backend, memory, described or device)
 
 
 def open_backend(name: str) -> Opened:

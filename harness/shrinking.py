@@ -14,11 +14,16 @@ from kernelgauge.reports.results import Check, Status
 
 _TILES = (2, 4, 8, 16, 32, 64, 128, 256, 512, 1024, 4096, 65536)
 # A probe may be larger than the smallest case, but not so large that it is slow.
-_LARGEST_PROBE = 1 << 21
+_LARGEST_PROBE, _LARGEST_SECOND_PROBE = 1 << 21, 1 << 20
 
 
 def fails(check: Check) -> bool:
     return check.status.is_failure or check.status == Status.KNOWN
+
+
+def _symptom(check: Check) -> str | None:
+    """What a simpler case must keep, or a kernel's refusal of tiny sizes would pass for its bug."""
+    return Fault.WRONG_VALUES if check.fault == Fault.WRONG_NON_FINITE else check.fault
 
 
 class Shrinker:
@@ -40,33 +45,43 @@ class Shrinker:
         return self.checks[case]
 
     def smallest(self, case: Case) -> Case:
-        """A case that fails with the same status, and that no single step makes simpler."""
-        status = self.result(case).status
-
-        def fails_alike(step: Case) -> bool:
-            check = self.result(step)
-            return check.status == status and check.fault != Fault.BROKEN_OP
-
+        """A case that fails in the same way, and that no single step makes simpler."""
+        symptom = _symptom(self.result(case))
         while True:
             steps = (step for step in _simpler(case) if step.valid() and not self.out_of_time)
-            found = next(filter(fails_alike, steps), None)
+            found = next((step for step in steps if _symptom(self.result(step)) == symptom), None)
             if found is None:
                 return case
             case = found
 
-    def conditions(self, case: Case) -> list[str]:
-        """What must hold of each axis for the failure to show, varying one axis at a time."""
+    def _probed(self, case: Case, start: Case, axis: str, value: Any) -> Check | None:
+        """The result with one axis changed, unless that case cannot run or fails in another way."""
+        symptom, check = _symptom(self.result(case)), None
+        # In a tiny case a bug can hide by chance, so a pass is tried again in the first case.
+        limits = ((case, max(_LARGEST_PROBE, 2 * case.elements())), (start, _LARGEST_SECOND_PROBE))
+        for around, limit in limits:
+            probe = replace(around, **{axis: value})
+            if self.out_of_time or not probe.valid() or probe.elements() > limit:
+                break
+            result = self.result(probe)
+            if _symptom(result) == symptom:
+                return result
+            if result.status != Status.PASS:
+                break
+            check = result
+        return check
+
+    def conditions(self, case: Case, start: Case | None = None) -> list[str]:
+        """What must hold of each axis for the failure to show, varying one axis at a time.
+
+        start: the case that `case` was shrunk from.
+        """
         said = []
-        limit = max(_LARGEST_PROBE, 2 * case.elements())
         for axis, seen in self._op.axis_values("quick").items():
-            probes = [replace(case, **{axis: v}) for v in _probes(getattr(case, axis), seen)]
-            ran = [self.result(case)] + [
-                self.result(probe)
-                for probe in probes
-                if probe != case and probe.valid() and probe.elements() <= limit
-                if not self.out_of_time
-            ]
-            ran = [check for check in ran if check.fault != Fault.BROKEN_OP]
+            own = getattr(case, axis)
+            values = [value for value in _probes(own, seen) if value != own]
+            probed = (self._probed(case, start or case, axis, value) for value in values)
+            ran = [self.result(case), *filter(None, probed)]
             if any(check.status == Status.PASS for check in ran):
                 # As one kind of failure on one axis, so that they make one finding about it.
                 alike = [

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from kernelgauge.call import Call, Output
+from kernelgauge.call import Call, Output, Tensor
 from kernelgauge.errors import Unsupported
 from kernelgauge.faults import Fault, KernelFault
 from kernelgauge.guards import Guarded, Poison, sampled_copies
@@ -37,7 +37,8 @@ class Stage:
         self._fills = kernel.takes_out
         outputs = call.results if kernel.takes_out else {}
         guard_page = guard_pages and memory.has_guard_pages
-        sources = {**dict(call.tensors()), **{n: o for n, o in outputs.items() if o.alias is None}}
+        sources: dict[str, Tensor | Output] = dict(call.tensors())
+        sources.update((name, output) for name, output in outputs.items() if output.alias is None)
         try:
             self._arrays = {
                 name: Guarded(memory, source, guard_page=guard_page)

@@ -1,5 +1,6 @@
 """The `kernelgauge` command."""
 
+import faulthandler
 import io
 import signal
 import sys
@@ -33,6 +34,8 @@ app.command()(inventory.doctor)
 def main() -> None:
     # A CI job is cancelled with SIGTERM. Treated like Ctrl-C, it still leaves a report.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    if not faulthandler.is_enabled():  # names the line of a plug-in that crashes as it loads
+        faulthandler.enable()
     if isinstance(sys.stdout, io.TextIOWrapper):  # a kernel's message may not fit the encoding
         sys.stdout.reconfigure(errors="backslashreplace")
     try:

@@ -129,7 +129,7 @@ def shrink(
         if first.fault == Fault.BROKEN_OP:
             raise UsageError(f"nothing to shrink: {first.reason}")
         smallest = shrinker.smallest(start)
-        conditions = shrinker.conditions(smallest)
+        conditions = shrinker.conditions(smallest, start)
         check = shrinker.result(smallest)
         script = reproducer.save(folder, checker.trial(declared, smallest), check, settings)
     with closing(
@@ -139,7 +139,7 @@ def shrink(
     say(f"Smallest failing case, after {len(shrinker.checks)} runs: {check.case}", "bold")
     say(f"  {check.reason}")
     if conditions:
-        say(f"Near it, it fails only when {' and '.join(conditions)}")
+        say(f"It fails only when {' and '.join(conditions)}")
     else:
         say("It fails for every value tried of every axis.")
     if shrinker.out_of_time:

@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 
 from kernelgauge import registry
+from kernelgauge.backend import Backend
 from kernelgauge.cli import options
 from kernelgauge.cli.summary import show_backends
 from kernelgauge.cli.terminal import say, table
@@ -37,11 +38,12 @@ def list_(
     for each in ops:
         say(each.signature)
     say()
-    rows = []
-    for each in selection.backends:
-        offered = "all" if each.ops == registry.op_names() else ", ".join(each.ops) or "none"
-        rows.append((each.name, each.arrays, each.device, offered))
-    table(("backend", "arrays", "device", "ops"), rows)
+    table(("backend", "arrays", "device", "ops"), map(_row, selection.backends))
+
+
+def _row(backend: Backend) -> tuple[str, ...]:
+    offered = "all" if backend.ops == registry.op_names() else ", ".join(backend.ops) or "none"
+    return backend.name, backend.arrays, backend.device, offered
 
 
 def doctor(backend: options.Backends = None, plugin: options.Plugins = None) -> None:

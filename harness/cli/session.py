@@ -89,7 +89,9 @@ def run_session(settings: Settings, flags: Sequence[str]) -> Ending:
     assert settings.out is not None
     arguments = [
         # A user's own pytest settings and plugins are about their tests, not about these.
-        *("-c", os.devnull, "--noconftest", "--disable-plugin-autoload", f"--rootdir={Path.cwd()}"),
+        # A path stays in one word with its option, or pytest-xdist would want to copy it.
+        *(f"--config-file={os.devnull}", "--noconftest", "--disable-plugin-autoload"),
+        "--rootdir=.",
         *("-p", "kernelgauge.engine.plugin", "-p", "xdist.plugin"),
         *(f"-pno:{name}" for name in ("logging", "warnings", "faulthandler", "tmpdir")),
         *("--quiet", "--capture=no", "--assert=plain", "--import-mode=importlib"),

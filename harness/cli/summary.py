@@ -54,6 +54,8 @@ def show(results: Results, folder: Path) -> None:
     say()
     _defects(checks)
     _idle(checks)
+    if unchecked := run.backends.keys() - {check.backend for check in checks}:
+        say(f"No case was checked on {', '.join(sorted(unchecked))}.", "yellow")
     if not _gpu_took_part(results):
         say("No GPU took part in this run.", "yellow")
     if results.unfinished:

@@ -88,7 +88,9 @@ def _items(
         case_id = op.case_id(case)
         for backend in able:
             label = f"{case_id}[{backend}]"
-            item = CheckItem.from_parent(parent, name=label, op=op, case=case, backend=backend)
+            # Given as text, so that pytest splits it at the bracket as it does the ids of --lf.
+            node = {"name": label, "nodeid": f"{parent.nodeid}::{label}"}
+            item = CheckItem.from_parent(parent, op=op, case=case, backend=backend, **node)
             if case in spellings:
                 item.extra_keyword_matches.add(f"{spellings[case]}[{backend}]")
             yield item

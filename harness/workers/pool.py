@@ -73,7 +73,9 @@ class Pool:
             self._sanitizers[name].run(job, self._settings.timeout)
 
     def close(self) -> None:
-        for runner in (*self._runners.values(), *self._sanitizers.values()):
+        for runner in self._runners.values():
             runner.close()
+        for tools in self._sanitizers.values():
+            tools.close()
         self._runners.clear()
         self._sanitizers.clear()

@@ -51,7 +51,7 @@ def serve(channel: int) -> None:
     nowhere = os.open(os.devnull, os.O_RDWR)
     os.register_at_fork(after_in_child=lambda: os.dup2(nowhere, channel, inheritable=False))
     stream = connection.makefile("rwb")
-    while stream.peek(1):  # type: ignore[attr-defined]
+    while stream.peek(1):
         function, arguments = pickle.load(stream)
         try:
             reply = function(*arguments)
