@@ -24,6 +24,7 @@ TRIGGERS = {
         "lq:64-lk:64-dtype:f32-data:nan",
     ),
     "im2col-ignores-row-stride": ("im2col", "x:padded", "x:offset1"),
+    "im2col-32-bit-strides": ("im2col", "dtype:f16-x:far31", "dtype:f16-out:far31"),
     "softmax-backward-single-row-stride": (
         "softmax_backward",
         "batch:2-heads:3-rows:1-x:transposed",
