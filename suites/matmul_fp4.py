@@ -166,6 +166,7 @@ FULL = [
         | {"order": list(_ORDERS), "out_dtype": draw.FLOAT_DTYPES},
     ),
     kg.Matrix("model-sized", KINDS | {"m": (4, 520), "n": 1024, "k": 3584, "order": list(_ORDERS)}),
+    kg.Matrix("enough of the widest tiles to fill a GPU", {"m": 1100, "n": 2056, "k": 160}),
 ]
 HUGE = [
     kg.Matrix(

@@ -199,6 +199,10 @@ FULL = [
         {SHAPES: [(520, 1024, 3584), (1024, 1168, 512)], "scaling": list(_SCALING)}
         | {"out_dtype": ("f32", "bf16"), "data": ("exact", "positive"), "a_dtype": FP8},
     ),
+    kg.Matrix(
+        "enough of the widest tiles to fill a GPU",
+        {"m": 1100, "n": 2064, "k": 656, "scaling": ("tensor", "row"), "out_dtype": "bf16"},
+    ),
 ]
 HUGE = [
     kg.Matrix(

@@ -43,7 +43,7 @@ def multiply(
     in_steps = any(each is not None and each.shape[1] > 1 for each in scales)
     device = cuda.properties()
     if problem.columns > NARROW and device.capability == 90:
-        wide = problem.left.itemsize == 2 and problem.tiles(128, 256) > device.multiprocessors // 2
+        wide = not in_steps and problem.tiles(128, 256) > device.multiprocessors // 2
         rows, columns, stages = (128, 256, 4) if wide else (128, 128, 6)
         threads, blocks_wanted = 256, 1
         shape = cuda.instance("kg::WarpgroupTiling", rows, columns, stages)
