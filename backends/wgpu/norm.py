@@ -1,19 +1,16 @@
 """Dispatches RMSNorm, LayerNorm and their gradients."""
 
 from pathlib import Path
-from typing import Any
 
 from kernelgauge import wgsl
 from kernelgauge.backends.wgpu import row_team
-from kernelgauge.backends.wgpu.rowsum import sum_rows
 from kernelgauge.backends.wgpu.sizes import BUSY_THREADS, ceil_div
 
 FORWARD = wgsl.Shader(Path(__file__).with_name("norm.wgsl"))
 BACKWARD = wgsl.Shader(Path(__file__).with_name("norm_backward.wgsl"))
 PARAMETERS = wgsl.Shader(Path(__file__).with_name("norm_parameters.wgsl"))
 
-_THREADS = 128
-_FEWEST_ROWS_IN_A_STRIP = 16
+_CPU_THREADS, _CPU_ADDERS = 1 << 14, 8
 
 
 def forward(
@@ -37,19 +34,27 @@ def backward(
 ) -> None:
     """LayerNorm's gradients, or with no `dbias` RMSNorm's."""
     columns = x.shape[-1]
-    rows = x.size // columns
-    shared: dict[str, Any] = {"dy": dy, "x": x, "saved": wgsl.empty((rows, 2))}
-    constants = {"CENTRED": dbias is not None}
-    row_team.over(BACKWARD, x, constants=constants, **shared, weight=weight, dx=dx, eps=float(eps))
-
-    loads = ceil_div(columns, 4)
-    strips = min(ceil_div(rows, _FEWEST_ROWS_IN_A_STRIP), ceil_div(2 * BUSY_THREADS, loads))
-    weight_parts = wgsl.empty((columns, strips))
-    bias_parts = dbias and wgsl.empty((columns, strips))
-    groups = ceil_div(strips * loads, _THREADS)
-    PARAMETERS.dispatch(
-        groups, threads=_THREADS, **shared, dweight=weight_parts, dbias=bias_parts, rows=rows
+    loads = ceil_div(columns, row_team.WIDTH)
+    # The sums take so many registers that neither a thread nor a workgroup can be any larger.
+    team = row_team.Team.of(loads, most_steps=2, largest=512)
+    # More teams would fill the GPU no better, and each adds a row to the workspace.
+    threads = 3 * BUSY_THREADS // 2 if wgsl.context().gpu else _CPU_THREADS
+    teams = min(x.size // columns, threads // team.size)
+    weight_parts = wgsl.empty((teams, columns))
+    bias_parts = dbias and wgsl.empty((teams, columns))
+    team.dispatch(
+        BACKWARD,
+        teams,
+        {"CENTRED": dbias is not None, "HELD": loads <= team.size * team.steps},
+        dy=dy,
+        x=x,
+        weight=weight,
+        dx=dx,
+        dweight=weight_parts,
+        dbias=bias_parts,
+        eps=float(eps),
     )
-    sum_rows(weight_parts, dweight)
-    if dbias and bias_parts:
-        sum_rows(bias_parts, dbias)
+    threads = 256 if wgsl.context().gpu else _CPU_ADDERS
+    for parts, out in ((weight_parts, dweight), (bias_parts, dbias)):
+        if out:
+            PARAMETERS.dispatch(loads, threads=threads, parts=parts, out=out)

@@ -1,34 +1,16 @@
-// Parts of a norm's parameter gradients: the sums over rows of dy * normalized x, and of dy.
-//
-// A thread sums four columns over every `strips`-th row, and adjacent threads take adjacent
-// columns. The parts are stored with a row for each column, so a row sum finishes them.
+// A norm's parameter gradient: the sum of the rows of `parts`, one from each team, in a fixed order.
+// A workgroup takes eight columns, the narrowest strip that wastes no bytes of a memory sector.
+
+#include "reduce.wgsl"
 
 fn main(group: u32, thread: u32) {
-    let item = group * THREADS + thread;
-    let loads = ceil_div(x.shape.w, 4u);
-    let strips = dweight.shape.w;
-    let strip = item / loads;
-    let column = 4u * (item % loads);
-    if strip >= strips {
-        return;
+    let column = 8u * group;
+    var sums = mat2x4f();
+    for (var row = thread; row < parts.shape.z; row += THREADS) {
+        sums += load8_parts(row_parts(row), column);
     }
-    var dweight_sum = vec4f();
-    var dbias_sum = vec4f();
-    // From the last row, where the pass for dx left its data in the cache.
-    for (var done = strip; done < params.rows; done += strips) {
-        let row = params.rows - 1u - done;
-        let index = unravel_row(row, x.shape);
-        let pull = load4_dy(at_dy(index), column);
-        let centred = load4_x(at_x(index), column) - load_saved(saved.offset + 2u * row);
-        dweight_sum += pull * (centred * load_saved(saved.offset + 2u * row + 1u));
-        dbias_sum += pull;
+    sums = mat2x4f(team_sum4(sums[0], THREADS), team_sum4(sums[1], THREADS));
+    if thread == 0u {
+        store8_out(out.offset, column, sums);
     }
-#for i in 4
-    if column + $i < x.shape.w {
-        store_dweight(at_dweight(vec4u(0u, 0u, column + $i, strip)), dweight_sum[$i]);
-    #if dbias
-        store_dbias(at_dbias(vec4u(0u, 0u, column + $i, strip)), dbias_sum[$i]);
-    #endif
-    }
-#endfor
 }

@@ -1,5 +1,6 @@
 """Chooses the teams of row_team.wgsl: how many threads share a row."""
 
+from dataclasses import dataclass
 from typing import Any
 
 from kernelgauge import wgsl
@@ -7,40 +8,49 @@ from kernelgauge.backends.wgpu.sizes import ceil_div, power_of_two
 
 WIDTH = 8  # elements in a load
 
-_SMALLEST_WORKGROUP = 128
+_SMALLEST_WORKGROUP, _CPU_WORKGROUP = 128, 64
 # Eight threads still read whole cache lines.
 _SMALLEST_TEAM_WITH_SEVERAL_LOADS = 8
 
 
-def dispatch(
-    shader: wgsl.Shader,
-    rows: int,
-    loads: int,
-    /,
-    constants: dict[str, Any] | None = None,
-    **arguments: Any,
-) -> None:
-    """Gives a team to each of `rows` rows, which take so many loads."""
-    shared = wgsl.context()
-    if shared.gpu:
-        steps = power_of_two(loads // _SMALLEST_TEAM_WITH_SEVERAL_LOADS, at_most=4)
-        team = power_of_two(ceil_div(loads, steps), at_most=shared.max_threads)
-        threads = max(team, _SMALLEST_WORKGROUP)
-    else:  # one short variant, since compiling is what costs on a CPU
-        steps, threads = 1, 64
-        team = power_of_two(loads, at_most=threads)
-    shader.dispatch(
-        ceil_div(rows, threads // team),
-        threads=threads,
-        constants={"STEPS": steps, **(constants or {})},
-        rows=rows,
-        team=team,
-        **arguments,
-    )
+@dataclass(frozen=True)
+class Team:
+    """size: its threads. steps: the loads of each in one turn of a loop. threads: a workgroup's."""
+
+    size: int
+    steps: int
+    threads: int
+
+    @classmethod
+    def of(cls, loads: int, *, most_steps: int = 4, largest: int = 1024) -> "Team":
+        """For rows that take so many loads."""
+        shared = wgsl.context()
+        if not shared.gpu:  # one short variant, since compiling is what costs on a CPU
+            return cls(power_of_two(loads, at_most=_CPU_WORKGROUP), 1, _CPU_WORKGROUP)
+        steps = power_of_two(loads // _SMALLEST_TEAM_WITH_SEVERAL_LOADS, at_most=most_steps)
+        size = power_of_two(ceil_div(loads, steps), at_most=min(largest, shared.max_threads))
+        return cls(size, steps, max(size, _SMALLEST_WORKGROUP))
+
+    def dispatch(
+        self,
+        shader: wgsl.Shader,
+        teams: int,
+        /,
+        constants: dict[str, Any] | None = None,
+        **arguments: Any,
+    ) -> None:
+        shader.dispatch(
+            ceil_div(teams, self.threads // self.size),
+            threads=self.threads,
+            constants={"STEPS": self.steps, **(constants or {})},
+            rows=teams,
+            team=self.size,
+            **arguments,
+        )
 
 
 def over(shader: wgsl.Shader, array: wgsl.Array, /, **arguments: Any) -> None:
     """Gives a team to each row of `array`."""
     if array.size:
         columns = array.shape[-1]
-        dispatch(shader, array.size // columns, ceil_div(columns, WIDTH), **arguments)
+        Team.of(ceil_div(columns, WIDTH)).dispatch(shader, array.size // columns, **arguments)

@@ -14,13 +14,17 @@ struct Share {
     leads: bool,
 }
 
-fn share_of(group: u32, shape: vec4u) -> Share {
-    let row = team_number(group, params.team);
+fn share_of_row(row: u32, has_row: bool, shape: vec4u) -> Share {
     let lane = thread_index & (params.team - 1u);
     // A spare team still has to reach the reductions, so it works past the end of a row.
-    let has_row = row < params.rows;
     let first = select(shape.w, 8u * lane, has_row);
     return Share(row, unravel_row(row, shape), first, 8u * params.team, has_row && lane == 0u);
+}
+
+// Of the row that has the number of this thread's team.
+fn share_of(group: u32, shape: vec4u) -> Share {
+    let row = team_number(group, params.team);
+    return share_of_row(row, row < params.rows, shape);
 }
 
 fn times(left: mat2x4f, right: mat2x4f) -> mat2x4f {

@@ -1,4 +1,4 @@
-"""Row sums, which also finish the sums of other kernels."""
+"""Row sums, which also finish the gradient norm."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -22,10 +22,9 @@ def sum_rows(x: wgsl.Array, out: wgsl.Array, *, root: bool = False) -> None:
         sums = replace(out, shape=(*out.shape, 1), strides=(*out.strides, 0))
     else:
         sums = wgsl.empty((*out.shape, chunks))
-    row_team.dispatch(
+    row_team.Team.of(loads).dispatch(
         SHADER,
         sums.size,
-        loads,
         {"WIDTH": width},
         x=x,
         out=sums,
