@@ -141,10 +141,6 @@ QUICK = [
         },
         pairwise=False,
     ),
-    kg.Matrix(
-        "enough patches to fill a GPU, where kernels divide the work in another way",
-        {"batch": 1, "channels": 8, "height": 17, "width": 34, "repeat": 600, "dtype": "f16"},
-    ),
     *(
         kg.Matrix(
             f"strides and alignment of {operand}",
@@ -163,9 +159,13 @@ QUICK = [
 ]
 FULL = [
     kg.Matrix(
+        "enough patches to fill a GPU, where kernels divide the work in another way",
+        {"batch": 1, "channels": 8, "height": 17, "width": 34, "repeat": 600, "dtype": "f16"},
+    ),
+    kg.Matrix(
         "every pair of layouts",
         {"x": kg.LAYOUTS, "out": kg.OUTPUT_LAYOUTS, **ALONG_H, **ALONG_W, **TYPES, "height": 12},
-    )
+    ),
 ]
 HUGE = [
     *(
