@@ -65,7 +65,7 @@ def _row_terms(dy: cuda.Tensor, y: cuda.Tensor, lse: Any) -> cuda.Tensor:
     shape = (batch, heads, padded)
     terms = cuda.tensor(cuda.empty((*shape, 2))).strided(shape, (heads * padded, padded, 1))
     blocks = math.prod(shape) * _TERMS_TEAM // _TERMS_BLOCK
-    _FMA.launch("row_terms", blocks, _TERMS_BLOCK, stored(dy), stored(y), lse, terms)
+    _FMA.launch(cuda.instance("row_terms", y.dtype), blocks, _TERMS_BLOCK, dy, y, lse, terms)
     return terms
 
 

@@ -5,7 +5,9 @@
 #include "attention_fma.cuh"
 
 // Eight lanes take a query. The padding is zero, since whole tiles of terms are read.
-__global__ void row_terms(Stored dy, Stored y, Tensor<const float> lse, Tensor<RowTerms> terms) {
+template <class T>
+__global__ void row_terms(Tensor<const T> dy, Tensor<const T> y, Tensor<const float> lse,
+                          Tensor<RowTerms> terms) {
   constexpr int kTeam = 8, kWidth = 8;
   const i64 number = (i64(blockIdx.x) * blockDim.x + threadIdx.x) / kTeam;
   i64 rest = number;
@@ -13,10 +15,11 @@ __global__ void row_terms(Stored dy, Stored y, Tensor<const float> lse, Tensor<R
   const bool is_real = query < y.shape[2];
   const int size = is_real ? y.columns() : 0;
   float delta = 0;
+#pragma unroll 1
   for (int column = threadIdx.x % kTeam * kWidth; column < size; column += kTeam * kWidth) {
     float left[kWidth], right[kWidth];
-    dy.load(dy.offset(rest, head, query), column, size, left);
-    y.load(y.offset(rest, head, query), column, size, right);
+    load_floats(&dy(rest, head, query, column), dy.stride[3], size - column, left);
+    load_floats(&y(rest, head, query, column), y.stride[3], size - column, right);
 #pragma unroll
     for (int i = 0; i < kWidth; ++i) delta += left[i] * right[i];
   }
