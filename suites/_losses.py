@@ -31,8 +31,7 @@ class Loss(kg.Case):
     repeat: int = 1
 
     def valid(self) -> bool:
-        # With one class every loss is zero, and no bound could tell that from a wrong answer.
-        return min(self.rows, self.cols - 1, self.repeat) > 0 and abs(self.ignore_index) < 2**31
+        return min(self.rows, self.cols, self.repeat) > 0 and abs(self.ignore_index) < 2**31
 
     def work(self) -> kg.Work:
         count = self.rows * self.cols
@@ -60,7 +59,7 @@ def _logits(case: Loss, rng: Generator, labels: kg.Array) -> kg.Array:
     elif case.data == "needle":  # half of the row's weight, so that dropping or doubling it shows
         x = draw.plant(rng, x, np.array([np.log(case.cols) + 0.5]), every=1)
     elif case.data == "spike":  # the label's probability underflows, and its logarithm must not
-        x[rows, (labels + rng.integers(1, case.cols, case.rows)) % case.cols] = 150.0
+        x[rows, (labels + rng.integers(1, max(case.cols, 2), case.rows)) % case.cols] = 150.0
     elif case.data == "ramp":  # the running maximum changes in every tile
         x = x / 4 + np.linspace(-30.0, 30.0, case.cols)
         x[rows, labels] -= 62.0 * (labels == case.cols - 1)
