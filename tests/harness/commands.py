@@ -13,7 +13,8 @@ ROOT = Path(__file__).parents[2]
 TOY = Path(__file__).with_name("plugins") / "toy.py"
 KERNELGAUGE = (sys.executable, "-m", "kernelgauge")
 PYTEST = (sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider")
-ON_TOY = ("--plugin", str(TOY), "--backend", "moody", "--backend", "plain")
+ON_MOODY = ("--plugin", str(TOY), "--backend", "moody")
+ON_TOY = (*ON_MOODY, "--backend", "plain")
 # Far more than any of these commands needs, so that only a true hang meets it.
 PATIENCE = 240
 

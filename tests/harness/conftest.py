@@ -51,6 +51,7 @@ def check(toy):
 def command(tmp_path, monkeypatch, capfd):
     """The command line in this process, which spares an interpreter's start."""
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("OPENBLAS_NUM_THREADS", "1")
     monkeypatch.setattr(signal, "signal", lambda *_: None)
 
     def ran(*arguments):

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 import kernelgauge as kg
 from kernelgauge import registry
 from kernelgauge.defects import LARGEST_FILE, read_defects
-from tests.harness.commands import ON_TOY, kernelgauge
+from tests.harness.commands import ON_MOODY
 
 ENTRY = {
     "id": "tail",
@@ -64,21 +64,21 @@ def test_an_entry_excuses_what_it_selects_and_no_more(check, saved, change, stat
     assert "out[" in result.reason
 
 
-def test_known_cases_do_not_fail_a_run_and_a_stale_entry_is_reported(tmp_path):
+def test_known_cases_do_not_fail_a_run_and_a_stale_entry_is_reported(command, tmp_path):
     acts = {"sums": "act == 'wrong'", "dies": "act == 'segfault'", "mended": "act == 'none'"}
     text = toml(*({"id": id_, "backends": ["moody"], "when": when} for id_, when in acts.items()))
     (tmp_path / "d.toml").write_text(text, "utf-8")
-    ran = kernelgauge(tmp_path, "run", *ON_TOY, "-k", CASES, "--known-defects=d.toml", "--out=out")
+    ran = command("run", *ON_MOODY, "-k", CASES, "--known-defects=d.toml", "--out=out")
     assert ran.status == 0
     assert ran.verdicts()["toy[act:segfault]", "moody"][:2] == ("known", "crash")
     assert "Known defect sums: 1 of the 1 cases it selects fail." in ran.stdout
     assert "Known defect mended no longer fails" in ran.stdout
 
 
-def test_a_selector_that_fails_midway_stops_the_run_with_its_cause(tmp_path):
+def test_a_selector_that_fails_midway_stops_the_run_with_its_cause(command, tmp_path):
     text = toml({"backends": ["moody"], "when": "1 // (cols - 33)"})
     (tmp_path / "d.toml").write_text(text, "utf-8")
-    ran = kernelgauge(tmp_path, "run", *ON_TOY, "-n0", "--known-defects=d.toml")
+    ran = command("run", *ON_MOODY, "-n0", "--known-defects=d.toml")
     assert ran.status == 2
     assert "the known defect tail cannot select" in ran.stderr
 

@@ -15,7 +15,7 @@ from kernelgauge.fuzzing import fuzzed_cases
 from kernelgauge.selection import Selection
 from kernelgauge.settings import Settings
 from kernelgauge.shrinking import Shrinker
-from tests.harness.commands import TOY, execute, kernelgauge
+from tests.harness.commands import TOY, execute
 
 FUZZ = ("fuzz", "--plugin", TOY, "--out=out")
 TAIL_BUG = TOY.with_name("tail_bug.py")
@@ -34,11 +34,11 @@ def test_fuzzed_cases_follow_from_the_seed_and_their_ids_select_them(toy):
     assert Selection(Settings(keyword=keyword)).cases(softmax) == cases
 
 
-def test_a_fuzzed_failure_reruns_with_the_same_inputs(command, tmp_path):
+def test_a_fuzzed_failure_reruns_with_the_same_inputs(command):
     ran = command(*FUZZ, "--backend=moody", "--cases=25", "--seed=4")
     assert (ran.status, len(ran.checks())) == (1, 25)
     wrong = next(check for check in ran.checks().values() if check["fault"] == "wrong values")
-    again = execute(tmp_path, *shlex.split(wrong["rerun"])).lines("kernelgauge-rerun")
+    again = command(*shlex.split(wrong["rerun"])[1:]).lines("kernelgauge-rerun")
     assert [(check["case"], check["reason"]) for check in again[1:]] == [
         (wrong["case"], wrong["reason"])
     ]
@@ -63,11 +63,9 @@ def test_ctrl_c_in_fuzz_leaves_a_report(command, monkeypatch, tmp_path):
     assert (tmp_path / "out" / "report.html").is_file()
 
 
-def test_shrink_names_the_trigger_and_saves_a_script_that_reruns_it(tmp_path):
+def test_shrink_names_the_trigger_and_saves_a_script_that_reruns_it(command, tmp_path):
     start = "attention[batch:3-lq:7-lk:225-dtype:f32-q:padded-k:stride0]"
-    ran = kernelgauge(
-        tmp_path, "shrink", "--plugin", TAIL_BUG, "--backend=tail-bug", start, "--out=a b"
-    )
+    ran = command("shrink", "--plugin", TAIL_BUG, "--backend=tail-bug", start, "--out=a b")
     assert ran.status == 1, ran.stderr
     assert "fails only when lk % 32 == 1 and k = stride0\n" in ran.stdout
     (smallest,) = ran.checks("a b").values()

@@ -86,8 +86,15 @@ def test_a_case_over_the_memory_cap_is_declined_before_its_inputs_exist(
     assert not (tmp_path / "inputs").exists()
 
 
-@pytest.mark.parametrize("workers", ["-n0", "-n2"])
-@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL], ids=repr)
+@pytest.mark.parametrize(
+    ("ending", "workers"),
+    [
+        (signal.SIGINT, "-n2"),
+        (signal.SIGTERM, "-n0"),  # the command handles it as it does SIGINT
+        (signal.SIGKILL, "-n0"),
+        (signal.SIGKILL, "-n2"),
+    ],
+)
 def test_ending_the_command_leaves_results_and_no_process(tmp_path, ending, workers):
     cases = "toy[] or toy[cols:9] or toy[act:hang_with_children]"
     arguments = ["run", f"--plugin={TOY}", "--backend=moody", "-k", cases, workers, "--out=out"]

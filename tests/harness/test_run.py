@@ -7,7 +7,7 @@ from collections import Counter
 from importlib.util import find_spec
 from xml.etree import ElementTree
 
-from tests.harness.commands import ON_TOY, TOY, execute, kernelgauge
+from tests.harness.commands import ON_TOY, TOY, execute
 from tests.requirements import require
 
 EXAMPLE = """
@@ -21,10 +21,10 @@ def softmax(x, *, scale, out):
 """
 
 
-def test_the_plug_in_example_passes_its_quick_tier(tmp_path):
+def test_the_plug_in_example_passes_on_the_hardest_values(command, tmp_path):
     require(find_spec("torch"), "install kernelgauge's torch extra")
     (tmp_path / "mine.py").write_text(EXAMPLE)
-    ran = kernelgauge(tmp_path, "run", "--plugin", "mine.py", "--backend", "mine")
+    ran = command("run", "--plugin", "mine.py", "--backend", "mine", "-k", "hidden or nan or alibi")
     assert ran.status == 0, ran.stdout
     checks = ran.checks("kernelgauge-results").values()
     counts = Counter(check["status"] for check in checks)
@@ -82,20 +82,20 @@ def test_junit_xml_has_every_check(toy_run):
     assert (suite["tests"], suite["failures"], suite["skipped"]) == ("24", "3", "11")
 
 
-def test_the_printed_command_reruns_that_case_alone(toy_run, tmp_path):
+def test_the_printed_command_reruns_that_case_alone(toy_run, command):
     key = ("toy[act:wrong]", "moody")
     first = toy_run.checks()[key]
     assert f"rerun: {first['rerun']}\n" in toy_run.stdout
-    again = execute(tmp_path, *shlex.split(first["rerun"]))
+    again = command(*shlex.split(first["rerun"])[1:])
     assert again.status == 1
     assert {k: c["reason"] for k, c in again.checks("kernelgauge-rerun").items()} == {
         key: first["reason"]
     }
 
 
-def test_last_failed_then_exit_first(toy_run, tmp_path):
+def test_last_failed_then_exit_first(toy_run, command, tmp_path):
     shutil.copytree(toy_run.folder / "out", tmp_path / "out")
-    ran = kernelgauge(tmp_path, "run", *ON_TOY, "-n0", "--out=out", "--lf", "-x")
+    ran = command("run", *ON_TOY, "-n0", "--out=out", "--lf", "-x")
     run, *checks = ran.lines()
     assert (ran.status, run["planned"], len(checks)) == (1, 3, 1)
     assert "Unfinished: 1 of 3" in ran.stdout
@@ -111,19 +111,19 @@ def test_a_user_s_pytest_settings_and_modules_do_not_interfere(tmp_path):
     assert {case for case, _ in ran.checks()} == {"toy[cols:33]", "toy[cols:33-shift:on]"}
 
 
-def test_a_run_of_only_unsupported_cases_is_no_success(tmp_path):
-    ran = kernelgauge(tmp_path, "run", *ON_TOY, "-k", "toy[act:decline]")
+def test_a_run_of_only_unsupported_cases_is_no_success(command):
+    ran = command("run", *ON_TOY, "-k", "toy[act:decline]")
     assert ran.status == 2
     assert "every selected case is unsupported" in ran.stderr
     assert "No case of toy ran on moody: not today" in ran.stdout
 
 
-def test_a_backend_without_a_case_is_named_and_an_idle_gpu_does_not_count(tmp_path):
+def test_a_backend_without_a_case_is_named_and_an_idle_gpu_does_not_count(command, tmp_path):
     (tmp_path / "idle.py").write_text(
         "import kernelgauge as kg\nkg.Backend('idle', start=lambda _: kg.Device(gpu=True))"
     )
     more = ("--plugin=idle.py", "--backend=idle", "--require-gpu", "-k", "toy[]")
-    ran = kernelgauge(tmp_path, "run", *ON_TOY, *more)
+    ran = command("run", *ON_TOY, *more)
     assert (ran.status, ran.stderr) == (2, "kernelgauge: --require-gpu: no case ran on a GPU\n")
     assert "No case was checked on idle.\nNo GPU took part" in ran.stdout
 

@@ -45,9 +45,9 @@ def test_remote_workers_agree_with_one_process(toy_run, tmp_path):
     assert (ran.status, ran.verdicts()) == (1, toy_run.verdicts())
 
 
-def test_shards_add_up_to_one_process_and_a_missing_one_is_named(toy_run, tmp_path, command):
+def test_shards_add_up_to_one_process_and_a_missing_one_is_named(toy_run, command):
     shards = [
-        kernelgauge(tmp_path, *SAME, "-n0", f"--shard={index}/2", f"--out={index}").verdicts(index)
+        command(*SAME, "-n0", f"--shard={index}/2", f"--out={index}").verdicts(index)
         for index in "12"
     ]
     assert shards[0] | shards[1] == toy_run.verdicts()

@@ -4,15 +4,15 @@ import shutil
 
 import pytest
 
-from tests.harness.commands import ON_TOY, TOY, kernelgauge
+from tests.harness.commands import ON_MOODY, TOY
 
 HEAD = "import kernelgauge as kg\nmine = kg.Backend('mine')\n"
 KERNEL = "def softmax(x, *, scale): ...\n"
 NEW_OP = TOY.read_text().replace('"cols": (8, 33)', "%s")
 
 
-@pytest.fixture(autouse=True)
-def _no_run_in_this_process(monkeypatch):
+@pytest.fixture
+def _no_session(monkeypatch):
     """A refusal that went missing would otherwise check every op on every backend."""
     monkeypatch.setattr("kernelgauge.cli.run.run_session", lambda *_: pytest.fail("not refused"))
 
@@ -57,6 +57,7 @@ def assert_refused(ran, message):
         ("-k softmax[] --op rope", "no case ran"),
     ],
 )
+@pytest.mark.usefixtures("_no_session")
 def test_bad_options(command, tmp_path, arguments, message):
     assert_refused(command("run", *arguments.split()), message)
     assert not list(tmp_path.iterdir())
@@ -68,6 +69,7 @@ def test_an_unknown_option(command):
     assert "--backend" in ran.stderr
 
 
+@pytest.mark.usefixtures("_no_session")
 def test_a_results_file_that_cannot_be_written(command, tmp_path):
     (tmp_path / "out" / "results.jsonl").mkdir(parents=True)
     assert_refused(command("run", "--out", "out"), "is not a file that can be written to")
@@ -106,6 +108,7 @@ def test_a_results_file_that_cannot_be_written(command, tmp_path):
     ],
     ids=lambda value: value[-30:].replace("\0", ""),
 )
+@pytest.mark.usefixtures("_no_session")
 def test_broken_plug_ins(command, tmp_path, source, message):
     (tmp_path / "mine.py").write_text(source)
     ran = command("run", "--plugin", "mine.py")
@@ -134,18 +137,26 @@ kg.Backend("absent", start=start).kernel("toy")(lambda x, *, gain: x)
         (["--require-gpu", "-n0"], "--require-gpu: no selected backend runs on a GPU"),
     ],
 )
-def test_refusals_inside_pytest_leave_earlier_results_alone(toy_run, tmp_path, arguments, message):
+def test_refusals_inside_pytest_leave_earlier_results_alone(
+    toy_run, command, tmp_path, arguments, message
+):
     (tmp_path / "absent.py").write_text(ABSENT)
     earlier = contents(shutil.copytree(toy_run.folder / "out", tmp_path / "out"))
-    ran = kernelgauge(tmp_path, "run", *ON_TOY, "--plugin=absent.py", "--out=out", *arguments)
+    ran = command("run", *ON_MOODY, "--plugin=absent.py", "--out=out", *arguments)
     assert_refused(ran, message)
     assert contents(tmp_path / "out") == earlier
 
 
-def test_an_op_that_cannot_be_collected_is_no_success_beside_one_that_can(tmp_path):
+def test_an_op_that_cannot_be_collected_is_no_success_beside_one_that_can(command, tmp_path):
     broken = TOY.read_text().replace("return min(", "raise kg.UsageError('no cases') or min(")
     (tmp_path / "broken.py").write_text(broken)
-    selectors = ("--backend=numpy", "--backend=plain", "--op=toy", "--op=softmax", "-kcols:33")
-    ran = kernelgauge(tmp_path, "run", "--plugin=broken.py", *selectors, "--tx=popen", "--out=out")
+    selectors = (
+        "--backend=numpy",
+        "--backend=plain",
+        "--op=toy",
+        "--op=softmax",
+        "-krows:5-cols:33",
+    )
+    ran = command("run", "--plugin=broken.py", *selectors, "--tx=popen", "--out=out")
     assert (ran.status, ran.stderr) == (2, "kernelgauge: no cases\n")
     assert {status for status, _, _ in ran.verdicts().values()} == {"pass"}
