@@ -106,7 +106,9 @@ def run_session(
 ) -> None:
     """Call `measure` on the jobs that `keyword` selects, and write pytest-benchmark's file."""
     plugin = _Plugin(jobs, devices, measure)
-    os.environ.pop("PYTEST_ADDOPTS", None)
+    # With the second, which a user's own test run can pass down, pytest-benchmark turns itself off.
+    for variable in ("PYTEST_ADDOPTS", "PYTEST_XDIST_WORKER"):
+        os.environ.pop(variable, None)
     with tempfile.TemporaryDirectory() as storage:
         arguments = [
             *("-c", os.devnull, "--noconftest", "--disable-plugin-autoload", "--capture=no"),

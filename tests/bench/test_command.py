@@ -55,7 +55,8 @@ def bench(folder, *arguments, backends=()):
     return subprocess.run([*command, *arguments], cwd=folder, capture_output=True, text=True)
 
 
-def test_only_a_right_kernel_gets_a_time(tmp_path):
+def test_only_a_right_kernel_gets_a_time(tmp_path, monkeypatch):
+    monkeypatch.setenv("PYTEST_XDIST_WORKER", "gw0")
     seconds = {"right": 1e-3, "wrong": 1e-3, "fragile": 1e-3}
     commit(tmp_path, files(**seconds))
     done = bench(tmp_path, "-k", CASE, "--benchmark-json", "times.json", backends=seconds)
