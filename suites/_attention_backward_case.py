@@ -8,10 +8,12 @@ from numpy.random import Generator
 
 import kernelgauge as kg
 from kernelgauge import draw
+from kernelgauge.layout import lay_out
 from kernelgauge.references.attention_backward import Gradients
 from kernelgauge.references.expected import Reference
 from kernelgauge.suites import _attention, _masks
 from kernelgauge.suites._attention_case import Attention
+from kernelgauge.suites._attention_traits import Traits, starts_misaligned
 
 # Those of the forward pass, but for two. Under "needle" dS is zero, and under "exact" dq is.
 DATA = tuple(kind for kind in _attention.DATA if kind not in ("needle", "exact"))
@@ -23,7 +25,7 @@ _FORWARD_SIZES = ("batch", "kv_heads", "ratio", "lq", "lk", "dk", "dv", "window"
 
 
 @dataclass(frozen=True, kw_only=True)
-class AttentionBackward(kg.Case):
+class AttentionBackward(Traits, kg.Case):
     """A window of 0 is none. `hiding` may be "causal": a mask that spells out the triangle."""
 
     batch: int = 2
@@ -51,8 +53,9 @@ class AttentionBackward(kg.Case):
     out_dv: str = "contiguous"
 
     @property
-    def heads(self) -> int:
-        return self.kv_heads * self.ratio
+    def has_misaligned_gradient(self) -> bool:
+        view = lay_out((self.batch, self.heads, self.lq, self.dv), self.dtype, self.dy, 1)
+        return view.strides[-1] == 1 and starts_misaligned(view)
 
     @property
     def sizes(self) -> dict[str, Any]:

@@ -12,13 +12,14 @@ from kernelgauge.references import blocks
 from kernelgauge.references.attention import attention_at
 from kernelgauge.references.formats import FLOATS, stored, wide
 from kernelgauge.suites import _attention, _masks
+from kernelgauge.suites._attention_traits import Traits
 
 FP8 = ("e4m3", "e5m2")
 _SAMPLED_QUERIES = 12
 
 
 @dataclass(frozen=True, kw_only=True)
-class Attention(kg.Case):
+class Attention(Traits, kg.Case):
     """A window or softcap of 0 is none. `kv` is the format of k and v, if it is not q's."""
 
     batch: int = 2
@@ -48,10 +49,6 @@ class Attention(kg.Case):
     m: str = "contiguous"
     out: str = "contiguous"
     broadcast: str = "heads"  # the axis that a stride of 0 is on
-
-    @property
-    def heads(self) -> int:
-        return self.kv_heads * self.ratio
 
     @property
     def kv_format(self) -> str:

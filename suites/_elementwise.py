@@ -111,8 +111,11 @@ def limited(array: kg.Array, largest: float) -> kg.Array:
     return stored(clipped, kg.dtype_name(array.dtype))
 
 
-def shape_matrices(cheap: Mapping[Any, Any], own: Mapping[Any, Any]) -> list[kg.Matrix]:
+def shape_matrices(
+    cheap: Mapping[Any, Any], own: Mapping[Any, Any], *, in_place: bool = True
+) -> list[kg.Matrix]:
     """Tails, grids and layouts. `cheap` axes are paired with layouts, and `own` only used once."""
+    aliased = (IN_PLACE,) if in_place else ()
     return [
         kg.Matrix(
             "tails of vectors, warps and blocks",
@@ -151,12 +154,12 @@ def shape_matrices(cheap: Mapping[Any, Any], own: Mapping[Any, Any]) -> list[kg.
                     **cheap,
                 },
             )
-            for operand, layouts in (("x", kg.LAYOUTS), ("out", OUTPUTS))
+            for operand, layouts in (("x", kg.LAYOUTS), ("out", (*kg.OUTPUT_LAYOUTS, *aliased)))
         ),
         kg.Matrix(
             "strides on both sides",
             {
-                ("x", "out"): [(x, out) for x in kg.OUTPUT_LAYOUTS[1:] for out in (x, IN_PLACE)],
+                ("x", "out"): [(x, out) for x in kg.OUTPUT_LAYOUTS[1:] for out in (x, *aliased)],
                 OUTER_AXES: OUTER_SHAPES,
                 "cols": (33, 64, 1031),
                 "dtype": DTYPES,

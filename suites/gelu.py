@@ -47,7 +47,7 @@ QUICK = [
         {**FORMS, "data": ("nan", "special"), "cols": (1, 3), "rows": 31, "x": "padded"},
     ),
     kg.Matrix("every code", {**FORMS, "data": CODES, "dtype": DTYPES, "rows": 256, "cols": 256}),
-    *elementwise.shape_matrices(FORMS, {}),
+    *elementwise.shape_matrices(FORMS, {}, in_place=False),
 ]
 
 OP = kg.Op(

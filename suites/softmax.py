@@ -145,6 +145,11 @@ QUICK = [
         },
     ),
     kg.Matrix(
+        "a scale of 1, which libraries give to a kernel that has no scale",
+        {"scale": 1.0, "cols": (33, 256, 1025, 4096, 16385), "dtype": DTYPES}
+        | {"x": ("contiguous", "padodd", "offset1"), "data": ("needle", "low", "spike")},
+    ),
+    kg.Matrix(
         "masks in every form",
         {
             ("batch", "heads"): [(2, 3)],
@@ -204,8 +209,9 @@ HUGE = [
 
 
 def _benchmark(name: str, rows: int, cols: int) -> kg.Benchmark[Softmax]:
-    small = Softmax(rows=max(rows // 64, 1), cols=cols)
-    return kg.Benchmark(name, Softmax(rows=rows, cols=cols, dtype="f16"), small)
+    """With another scale, a library whose softmax has none would be timed on three kernels."""
+    small = Softmax(rows=max(rows // 64, 1), cols=cols, scale=1.0)
+    return kg.Benchmark(name, Softmax(rows=rows, cols=cols, dtype="f16", scale=1.0), small)
 
 
 OP = kg.Op(

@@ -34,6 +34,10 @@ def matmul_fp8(
     out_dtype: str,
     out_scale: float | None,
 ) -> torch.Tensor:
+    by_rows = a_scale.numel() > 1 or b_scale.numel() > 1
+    if a.is_cuda and by_rows and out_dtype in ("e4m3", "e5m2"):
+        # cuBLAS answers this with CUBLAS_STATUS_INVALID_VALUE, which could also hide a real fault.
+        raise kg.Unsupported("on CUDA, _scaled_mm has an fp8 result only with per-tensor scales")
     scale_result = None if out_scale is None else a_scale.new_full((), out_scale)
     try:
         return torch._scaled_mm(

@@ -12,6 +12,9 @@ from torch.nn.functional import scaled_dot_product_attention
 import kernelgauge as kg
 from kernelgauge.backends.torch.softmax import distances
 
+# How the efficient kernel declines operands that the dispatcher has let through.
+_REFUSALS = ("no kernel found to launch", "is not correctly aligned", "invalid dtype for bias")
+
 
 def precision(q: torch.Tensor) -> kg.Precision:
     """The fused CUDA kernels use approximate exponentials, and do f32 as three tf32 products."""
@@ -79,6 +82,8 @@ def refusals(pinned: SDPBackend | None = None) -> Iterator[None]:
                 with sdpa_kernel(pinned):
                     yield
         except RuntimeError as error:
+            if pinned is not None and any(words in str(error) for words in _REFUSALS):
+                raise kg.Unsupported(f"PyTorch: {str(error).splitlines()[0]}") from None
             if not str(error).startswith(("No available kernel", "No viable backend")):
                 raise
             lines = [str(warning.message).partition(" (Triggered")[0] for warning in said]
