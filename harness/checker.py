@@ -91,7 +91,8 @@ class Checker:
             rerun=self.settings.rerun(backend, case_id) if verdict.fault else None,
             seconds=round(time.perf_counter() - started, 4),
         )
-        entries = [d for d in self._defects if d.selects(op.name, case, backend, device)]
+        guarded = self.settings.uses_guard_pages
+        entries = [d for d in self._defects if d.selects(op.name, case, backend, device, guarded)]
         for defect in entries:
             if verdict.fault in defect.faults and verdict.fault != Fault.BROKEN_OP:
                 cause = " ".join(filter(None, (defect.reason, defect.link)))

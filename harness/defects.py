@@ -28,7 +28,15 @@ _ALLOWED = (
     *(ast.BinOp, ast.Add, ast.Sub, ast.Mult, ast.FloorDiv, ast.Mod),
 )
 _REQUIRED = {"id": str, "backends": list, "ops": list, "when": str, "reason": str}
-_OPTIONAL = {"faults": list, "library": str, "versions": str, "device": str, "link": str}
+_OPTIONAL = {
+    "faults": list,
+    "library": str,
+    "versions": str,
+    "device": str,
+    "guard_pages": bool,
+    "link": str,
+}
+_KIND_NAMES = {str: "a string", list: "a list of strings", bool: "true or false"}
 
 
 @dataclass(frozen=True)
@@ -43,8 +51,14 @@ class Defect:
     versions: SpecifierSet
     device: str
     link: str | None
+    guard_pages: bool = False
 
-    def selects(self, op: str, case: Case, backend: str, device: Device) -> bool:
+    def selects(
+        self, op: str, case: Case, backend: str, device: Device, guard_pages: bool = False
+    ) -> bool:
+        """guard_pages: whether the case runs with them."""
+        if self.guard_pages and not guard_pages:
+            return False
         if op not in self.ops or backend not in self.backends or self.device not in device.device:
             return False
         if self.library is not None and not self._has_version(device.versions.get(self.library)):
@@ -117,11 +131,9 @@ def _defect(entry: Mapping[str, Any]) -> Defect:
     for key, value in entry.items():
         if key not in kinds:
             raise ValueError(f"no key is named {key!r}; the keys are {', '.join(kinds)}")
-        members = value if isinstance(value, list) else [value]
+        members = value if isinstance(value, list) else []
         if not isinstance(value, kinds[key]) or not all(isinstance(m, str) for m in members):
-            raise ValueError(
-                f"{key} is {'a list of strings' if kinds[key] is list else 'a string'}"
-            )
+            raise ValueError(f"{key} is {_KIND_NAMES[kinds[key]]}")
     if missing := [key for key in _REQUIRED if not entry.get(key)]:
         raise ValueError(f"it lacks {', '.join(missing)}")
     if "versions" in entry and "library" not in entry:
@@ -139,6 +151,7 @@ def _defect(entry: Mapping[str, Any]) -> Defect:
         versions=SpecifierSet(entry.get("versions", "")),
         device=entry.get("device", ""),
         link=entry.get("link"),
+        guard_pages=entry.get("guard_pages", False),
     )
 
 

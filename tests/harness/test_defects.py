@@ -64,6 +64,24 @@ def test_an_entry_excuses_what_it_selects_and_no_more(check, saved, change, stat
     assert "out[" in result.reason
 
 
+@pytest.mark.parametrize(
+    ("needed", "run", "selected"),
+    [
+        (True, {}, False),
+        (True, {"guard_pages": True}, True),
+        (True, {"tier": "full"}, True),
+        (False, {}, True),
+        (False, {"guard_pages": True}, True),
+    ],
+)
+def test_an_entry_that_needs_guard_pages_selects_only_with_them(
+    check, saved, needed, run, selected
+):
+    settings = {"known_defects": saved(toml({"guard_pages": needed})), **run}
+    result = check(wrong, "cols:33", settings=settings)
+    assert (result.status, result.defect) == (("known", "tail") if selected else ("fail", None))
+
+
 def test_known_cases_do_not_fail_a_run_and_a_stale_entry_is_reported(command, tmp_path):
     acts = {"sums": "act == 'wrong'", "dies": "act == 'segfault'", "mended": "act == 'none'"}
     text = toml(*({"id": id_, "backends": ["moody"], "when": when} for id_, when in acts.items()))
@@ -101,6 +119,9 @@ def test_a_file_reads_alike_however_it_was_saved(saved, encoding, line_end):
         (toml({"reason": None}), "it lacks reason"),
         (toml({"why": "x"}), "no key is named 'why'"),
         (toml({"ops": "toy"}), "ops is a list of strings"),
+        (toml({"ops": [1]}), "ops is a list of strings"),
+        (toml({"link": True}), "link is a string"),
+        (toml({"guard_pages": "yes"}), "guard_pages is true or false"),
         (toml({"ops": ["tyo"]}), "defects.toml: the defect tail: no op is named 'tyo'"),
         (toml({"faults": ["wrong"]}), "no fault is named 'wrong'"),
         (toml({"versions": ">=2"}), "versions needs the library"),
