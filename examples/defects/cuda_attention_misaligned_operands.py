@@ -35,12 +35,16 @@ for name in sys.argv[1:] or KERNELS:
     print(f"{name}, offset 0 (control): error {control:.2g}", flush=True)
     assert control < 0.01, "the control is wrong"
     try:
-        print(f"{name}, offset 1: error {error(name, 1):.2g}")
+        seen = error(name, 1)
     except RuntimeError as fault:
         print(f"{name}, offset 1: {str(fault).splitlines()[0]}; right: as the control")
-        if present := "misaligned address" in str(fault):
+        if "misaligned address" in str(fault):
+            present = True
             break
         if "No available kernel" not in str(fault):
             raise
+    else:
+        print(f"{name}, offset 1: error {seen:.2g}")
+        present |= not seen < 0.1
 print("defect:", "present" if present else "gone")
 raise SystemExit(present)
