@@ -1,180 +1,134 @@
 """Scores kernelgauge, and the usual tolerances beside it, on the specimens in tests/mutants.
 
-    python -m tests.scoring [--op NAME]... [--seeds N] [--alone] [--tier TIER]...
-
-Every rule sees the same shapes and layouts. "Plain" inputs are the cases whose `data` axis is at
-its default, which is random normal values. The tolerances are given every crash, exception and
-unwritten element, but not what only guards or a second run can show.
+docs/scoring.md gives the method. The exit status is 1 if kernelgauge misses a fault or rejects a
+correct kernel, or if a specimen fails by accident.
 """
 
 import argparse
 import sys
+import time
 from collections import defaultdict
-from concurrent.futures import ProcessPoolExecutor
-from contextlib import ExitStack
-from functools import partial
+from concurrent.futures import ProcessPoolExecutor, as_completed
 
-import numpy as np
-
-from kernelgauge import registry
-from kernelgauge.checker import Checker
 from kernelgauge.cli.terminal import say, table
 from kernelgauge.engine import spread
-from kernelgauge.faults import Fault
+from kernelgauge.errors import Unavailable
 from kernelgauge.op import TIERS
-from kernelgauge.references.formats import FLOATS, wide
-from kernelgauge.reports.results import Status
-from kernelgauge.settings import Settings
-from tests.mutants import specimens
+from tests.mutants import Kind, specimens
+from tests.mutants._judging import ALL, ALONE, OURS, TABLE, score
 
-OURS = "kernelgauge"
-PLAIN, ALL = "plain random inputs", "kernelgauge's inputs"
-UNSEEN_BY_A_TOLERANCE = (Fault.WROTE_OUTSIDE, Fault.CHANGED_INPUT, Fault.SANITIZER)
+KINDS = ("faults", "correct", *(kind.name.lower() for kind in Kind))
 
 
-def allclose(tolerance, got, expected):
-    return np.allclose(got, expected, rtol=tolerance, atol=tolerance, equal_nan=True)
+def _count(text):
+    if int(text) < 1:
+        raise argparse.ArgumentTypeError(f"must be at least 1, not {text}")
+    return int(text)
 
 
-def nmse(limit, got, expected):
-    finite = np.isfinite(expected)
-    if not np.array_equal(got[~finite], expected[~finite], equal_nan=True):
-        return False
-    return np.square(got - expected)[finite].sum() <= limit * np.square(expected[finite]).sum()
+def _parser():
+    parser = argparse.ArgumentParser("python -m tests.scoring", description=__doc__)
+    add = parser.add_argument
+    add("--op", action="append", help="only this op's specimens")
+    add("--name", action="append", help="only specimens whose name holds this text")
+    add("--kind", action="append", choices=KINDS, help="only specimens of this kind")
+    add("--tier", action="append", choices=TIERS, help="only specimens of this tier")
+    add("--seed", type=int, default=0, help="the first seed, and the one that the table is of")
+    add("--seeds", type=_count, default=1, help="how many seeds the correct kernels must pass")
+    add("--alone", action="store_true", help="leave the tolerances out")
+    add("-n", type=_count, default=spread.cores(), help="processes")
+    return parser
 
 
-TOLERANCES = {
-    "allclose at 1e-2": partial(allclose, 1e-2),
-    "allclose at 1e-3": partial(allclose, 1e-3),
-    "NMSE at 5e-4": partial(nmse, 5e-4),
-}
+def _is_selected(specimen, arguments):
+    kinds = {"faults", specimen.kind.name.lower()} if specimen.kind else {"correct"}
+    return (
+        specimen.op in (arguments.op or [specimen.op])
+        and specimen.tier in (arguments.tier or TIERS)
+        and any(text in specimen.name for text in arguments.name or [""])
+        and not kinds.isdisjoint(arguments.kind or KINDS)
+    )
 
 
-class Witness(Checker):
-    """Keeps each kernel's outputs, for the tolerances to judge too."""
-
-    outcome = None
-
-    def _outcome(self, trial, backend):
-        self.outcome = super()._outcome(trial, backend)
-        return self.outcome
-
-    def rejections(self, trial, backend, rules):
-        """The rules that reject the kernel on this case, and kernelgauge's verdict."""
-        self.outcome = None
-        check = self.judge(trial, backend)
-        if check.fault == Fault.BROKEN_OP:
-            raise RuntimeError(f"{check.case}: {check.reason}")
-        rejecting = {OURS} if check.status.is_failure else set()
-        for rule in set(rules) - {OURS} if check.status != Status.UNSUPPORTED else ():
-            if self.outcome is None:
-                accepted = check.fault in UNSEEN_BY_A_TOLERANCE
-            else:
-                accepted = all(map(partial(self._accepts, rule, trial), self.outcome.runs[0]))
-            rejecting |= set() if accepted else {rule}
-        return rejecting, check
-
-    def _accepts(self, rule, trial, name):
-        expected, got = trial.expected[name], self.outcome.runs[0][name]
-        value = expected.value
-        if expected.dtype in FLOATS:  # as a hand-written test would, it lets true overflow be inf
-            value = np.where(
-                abs(value) >= FLOATS[expected.dtype].past_largest, value * np.inf, value
-            )
-        got = wide(expected.decode(got) if expected.decode else got)
-        if expected.alternative is not None:
-            got = np.where(np.isclose(got, expected.alternative, equal_nan=True), value, got)
-        return TOLERANCES[rule](got, np.broadcast_to(value, got.shape))
+def _task(names, cells, seed):
+    started = time.perf_counter()
+    records = score([each for each in specimens() if each.name in names], cells, seed=seed)
+    return records, time.perf_counter() - started
 
 
-@np.errstate(all="ignore")
-def score(chosen, tier, seed, rules, inputs):
-    """For specimens of one op: {name: {(rule, inputs): the first case rejected, and why}}."""
-    op = registry.op(chosen[0].op)
-    found = {specimen.backend.name: {} for specimen in chosen}
-    ran = set()
-    with ExitStack() as stack:
-        settings = {"tier": tier, "seed": seed, "timeout": 30}
-        checkers = [
-            stack.enter_context(Witness(Settings(isolate=i, **settings))) for i in (False, True)
-        ]
-        for case in op.cases(tier):
-            trial = checkers[0].trial(op, case)
-            plain = getattr(case, "data", None) == getattr(op.case, "data", None)
-            for specimen in chosen:
-                name = specimen.backend.name
-                cells = [(r, i) for r in rules for i in inputs if plain or i == ALL]
-                if open_rules := {cell[0] for cell in cells if cell not in found[name]}:
-                    rejecting, check = checkers[specimen.isolated].rejections(
-                        trial, name, open_rules
-                    )
-                    ran |= set() if check.status == Status.UNSUPPORTED else {name}
-                    for cell in (cell for cell in cells if cell[0] in rejecting):
-                        found[name].setdefault(cell, check)
-    if idle := found.keys() - ran:
-        raise RuntimeError(f"no case ran for {sorted(idle)}")
-    return found
+def _finished(tasks, processes):
+    """Each task with its records, as it ends."""
+    share = {"workerid": "gw0", "workercount": processes}
+    spread.introduce(share)
+    pool = ProcessPoolExecutor(processes, initializer=spread.take_share, initargs=[share])
+    try:
+        running = {pool.submit(_task, names, *key[2:]): key for key, names in tasks.items()}
+        for number, future in enumerate(as_completed(running), 1):
+            (op, tier, _, seed), (records, seconds) = running[future], future.result()
+            say(f"[{number}/{len(tasks)}] {op}, {tier} tier, seed {seed}: {seconds:.1f} s", "bold")
+            yield seed, records
+    finally:
+        pool.shutdown(cancel_futures=True)
 
 
-def _task(names, *rest):
-    return score([each for each in specimens() if each.backend.name in names], *rest)
+def outcome(specimen, record, cells=ALONE):
+    """Whether kernelgauge was right about a specimen, and a line that says what happened."""
+    if record.accident:
+        return False, f"ACCIDENT {specimen.name}: {record.accident}"
+    check = record.rejected.get((OURS, ALL))
+    is_fault = specimen.kind is not None
+    if check is None:
+        line = f"{'SURVIVED' if is_fault else 'passed'} {specimen.name}: {record.passed} cases"
+    else:
+        found = f"{check.case}: {check.reason.splitlines()[0]}"
+        line = f"{'caught' if is_fault else 'FALSE ALARM'} {specimen.name}: {found}"
+    mistaken = [cell for cell in cells if (cell in record.rejected) != is_fault]
+    if others := [" on ".join(cell) for cell in mistaken if cell != (OURS, ALL)]:
+        line += f"\n    {'missed' if is_fault else 'rejected'} by {'; '.join(others)}"
+    return (OURS, ALL) not in mistaken, line
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--op", action="append", help="only this op's specimens")
-    parser.add_argument("--tier", action="append", choices=TIERS, help="only faults of this tier")
-    parser.add_argument("--seeds", type=int, default=1, help="seeds for the correct kernels")
-    parser.add_argument("--alone", action="store_true", help="leave the tolerances out")
-    parser.add_argument("-n", type=int, default=spread.cores(), help="processes")
-    arguments = parser.parse_args()
-    chosen = [
-        each
-        for each in specimens()
-        if each.op in (arguments.op or [each.op]) and each.tier in (arguments.tier or TIERS)
-    ]
-    if not chosen:
-        parser.error("no specimen is selected")
-    rules, inputs = ([OURS], [ALL]) if arguments.alone else ([OURS, *TOLERANCES], [PLAIN, ALL])
-    tasks = defaultdict(list)
-    for each in chosen:
-        for seed in range(1 if each.kind else arguments.seeds):
-            tasks[each.op, each.tier, seed].append(each.backend.name)
-    found = defaultdict(dict)
-    share = {"workerid": "gw0", "workercount": arguments.n}
-    with ProcessPoolExecutor(arguments.n, initializer=spread.take_share, initargs=[share]) as pool:
-        running = [
-            pool.submit(
-                _task, names, tier, seed, *((rules, inputs) if seed == 0 else ([OURS], [ALL]))
-            )
-            for (_, tier, seed), names in tasks.items()
-        ]
-        for task in running:
-            for name, cells in task.result().items():
-                found[name].update(cells)
-    return _report(chosen, found, rules, inputs, arguments.seeds)
+def _table(chosen, records, cells):
+    def rejected(cell, *, faults):
+        group = [records[each.name] for each in chosen if bool(each.kind) == faults]
+        return f"{sum(cell in record.rejected for record in group)} of {len(group)}"
 
-
-def _report(chosen, found, rules, inputs, seeds):
-    faults = [each.backend.name for each in chosen if each.kind]
-    right = [each.backend.name for each in chosen if not each.kind]
-
-    def rejected(names, cell):
-        return f"{sum(cell in found[name] for name in names)} of {len(names)}"
-
-    cells = [(rule, kind) for rule in rules for kind in inputs]
     table(
         ("rule", "inputs", "faults caught", "false alarms"),
-        [(*cell, rejected(faults, cell), rejected(right, cell)) for cell in cells],
+        [(*cell, rejected(cell, faults=True), rejected(cell, faults=False)) for cell in cells],
     )
-    say(f"kernelgauge judged each correct kernel with {seeds} seeds.")
-    survivors = [name for name in faults if (OURS, ALL) not in found[name]]
-    alarms = [found[name][OURS, ALL] for name in right if (OURS, ALL) in found[name]]
-    for name in survivors:
-        say(f"SURVIVED {name}")
-    for check in alarms:
-        say(f"FALSE ALARM {check.rerun}\n  {check.reason}")
-    return int(bool(survivors or alarms))
+
+
+def main(command_line=None):
+    parser = _parser()
+    arguments = parser.parse_args(command_line)
+    chosen = {each.name: each for each in specimens() if _is_selected(each, arguments)}
+    if not chosen:
+        parser.error("no specimen is selected")
+    cells, first = ALONE if arguments.alone else TABLE, arguments.seed
+    tasks = defaultdict(list)
+    for seed in range(first, first + arguments.seeds):
+        for each in (each for each in chosen.values() if seed == first or not each.kind):
+            tasks[each.op, each.tier, cells if seed == first else ALONE, seed].append(each.name)
+
+    tabled, problems, passes = {}, [], 0
+    try:
+        for seed, records in _finished(tasks, arguments.n):
+            tabled.update(records if seed == first else {})
+            for name, record in records.items():
+                is_right, line = outcome(chosen[name], record, cells if seed == first else ALONE)
+                say(f"  {line}")
+                problems += [] if is_right else [f"seed {seed}: {line}"]
+                passes += 0 if chosen[name].kind else record.passed
+    except Unavailable as error:
+        parser.exit(2, f"a specimen cannot run here: {error}\n")
+    say()
+    _table(chosen.values(), tabled, cells)
+    if passes:
+        say(f"Correct kernels passed {passes} checks; seeds: {arguments.seeds}, from {first}.")
+    for problem in problems:
+        say(problem, "red")
+    return int(bool(problems))
 
 
 if __name__ == "__main__":

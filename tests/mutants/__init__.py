@@ -8,6 +8,7 @@ Each other module here holds one family's specimens, and each specimen is a back
 
 import importlib
 import pkgutil
+import re
 from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
@@ -16,6 +17,7 @@ import kernelgauge as kg
 from kernelgauge import registry
 
 FLOATS = ("f32", "f16", "bf16")
+_LOCAL_INCLUDE = re.compile(r'^#include "(.+)"', re.MULTILINE)
 
 
 class Kind(StrEnum):
@@ -44,6 +46,7 @@ class Kind(StrEnum):
 class Specimen:
     """kind: None for a correct kernel. tier: the smallest one whose sizes the fault fits.
     isolated: it needs a process of its own, because it can crash or it edits source.
+    original: the backend whose source it edits.
     """
 
     backend: kg.Backend
@@ -51,13 +54,18 @@ class Specimen:
     kind: Kind | None
     tier: str = "quick"
     isolated: bool = False
+    original: str | None = None
+
+    @property
+    def name(self):
+        return self.backend.name
 
 
 SPECIMENS = {}
 
 
 def _keep(specimen):
-    SPECIMENS[specimen.backend.name] = specimen
+    SPECIMENS[specimen.name] = specimen
 
 
 def fault(op, kind, *, tier="quick", isolated=False, arrays="numpy", dtypes=FLOATS, **declared):
@@ -99,10 +107,26 @@ class _Edited(kg.Backend):
             text = read_text(path, *arguments, **keywords)
             return text.replace(old, new) if path.resolve() == file else text
 
+        def flattened(path, *arguments, **keywords):
+            text = edited(path, *arguments, **keywords)
+            return _with_headers(text, path.parent, edited, set()) if path.suffix == ".cu" else text
+
         if old not in file.read_text():
             raise kg.UsageError(f"{self.name}: {file.name} no longer holds {old!r}")
-        Path.read_text = edited  # this worker process runs nothing else
+        Path.read_text = flattened  # this worker process runs nothing else
         return self._original.start(device) if self._original.start else device
+
+
+def _with_headers(text, folder, read, pasted):
+    """CUDA source with its own headers pasted in, since a compiler would read them unedited."""
+
+    def paste(include):
+        if (header := folder / include[1]) in pasted or not header.is_file():
+            return "" if header in pasted else include[0]
+        pasted.add(header)
+        return _with_headers(read(header), folder, read, pasted)
+
+    return _LOCAL_INCLUDE.sub(paste, text)
 
 
 def edit(op, kind, name, file, old, new, *, tier="quick"):
@@ -115,7 +139,7 @@ def edit(op, kind, name, file, old, new, *, tier="quick"):
     else:
         from tests.cuda_emulator.plugin import backend as original
     backend = _Edited(f"{op}.{name}", op, original, Path(__file__).parents[2] / file, old, new)
-    _keep(Specimen(backend, op, kind, tier, isolated=True))
+    _keep(Specimen(backend, op, kind, tier, isolated=True, original=original.name))
 
 
 def specimens():

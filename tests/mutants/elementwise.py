@@ -1,5 +1,3 @@
-from pathlib import Path
-
 import numpy as np
 from scipy.special import erf, erfc
 
@@ -26,13 +24,6 @@ def plain(x, approximate):
 def only(wanted, function):
     if function != wanted:
         raise kg.Unsupported(f"only {wanted}")
-
-
-def edit_template(op, kind, name, old, new):
-    """The compiler reads headers from disk, so the edited one is pasted into the op's own file."""
-    header = (Path(__file__).parents[2] / "backends/cupy/elementwise.cuh").read_text()
-    include = '#include "elementwise.cuh"'
-    edit(op, kind, name, f"backends/cupy/{op}.cu", include, header.replace(old, new))
 
 
 @correct("gelu")
@@ -124,10 +115,11 @@ def offset_in_32_bits(x, *, approximate):
     return plain(wrapped(x, 32), approximate).astype(x.dtype)
 
 
-edit_template(
+edit(
     "gelu",
     Kind.TAIL,
     "cuda_last_block_taken_as_whole",
+    "backends/cupy/elementwise.cuh",
     "(block + kThreads * kPieces) * N <= out.columns()",
     "(block + kThreads) * N <= out.columns()",
 )
@@ -227,10 +219,11 @@ def whole_vector_stored_at_the_end(x, *, function, out):
     out[...] = result
 
 
-edit_template(
+edit(
     "unary",
     Kind.STRIDES,
     "cuda_input_has_the_outputs_stride",
+    "backends/cupy/elementwise.cuh",
     "column * inputs.stride[3]",
     "column * out.stride[3]",
 )

@@ -87,6 +87,15 @@ def output_truncated(x, *, scale):
     return truncated(normalized(exponentials(logits(x, scale))), x.dtype)
 
 
+@fault("softmax", Kind.COMPILER)
+def last_tile_keeps_lanes_of_the_one_before(x, *, scale):
+    """As when a variable that is declared in a loop is zeroed only once."""
+    weights, count = exponentials(logits(x, scale)), x.shape[-1]
+    stale = weights[..., count - 2048 : count // 2048 * 2048] if count > 2048 else weights[..., :0]
+    total = weights.sum(-1, keepdims=True) + stale.sum(-1, keepdims=True) * (count % 2048 > 0)
+    return normalized(weights, total).astype(x.dtype)
+
+
 @fault("softmax", Kind.EMPTY_ROWS)
 def empty_row_is_nan(x, *, scale, mask):
     weights = exponentials(logits(x, scale, mask))

@@ -79,6 +79,16 @@ edit(
     "x.columns() - chunk * length, length",
     "x.columns() - chunk * length - (chunk > 0), length",
 )
+edit(
+    "rowsum",
+    Kind.COMPILER,
+    "wgsl_variable_in_a_loop_zeroed_once",
+    "backends/wgpu/rowsum.wgsl",
+    "sums += sums_of_load(row, select(x.shape.w, at$step, at$step < end));",
+    # Right by the specification, but wgpu 0.33 keeps the value from the iteration before.
+    "var part$step: vec4f; "
+    "part$step += sums_of_load(row, select(x.shape.w, at$step, at$step < end)); sums += part$step;",
+)
 
 
 @correct("grad_norm")

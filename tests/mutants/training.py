@@ -38,7 +38,7 @@ def eps_added_before_the_correction(*arrays, eps, **options):
     update(*arrays, eps=eps / np.sqrt(1 - options["beta2"] ** options["step"]), **options)
 
 
-@fault("adamw", Kind.OPTION)
+@fault("adamw", Kind.OPTION, dtypes=["f32"])  # in 16 bits it would also round twice
 @adamw
 def decay_after_the_update(param, *arrays, decay, **options):
     update(param, *arrays, decay=0, **options)
