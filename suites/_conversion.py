@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 import kernelgauge as kg
 from kernelgauge import draw
 from kernelgauge.references.blocks import FORMATS
-from kernelgauge.suites import _quantized
+from kernelgauge.suites import _quantized, _repeats
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -44,8 +44,11 @@ class Conversion(kg.Case):
         return {"format": self.format, "global_scale": scale}
 
     def valid(self) -> bool:
-        return min(self.batch, self.heads, self.repeat) > 0 and (
-            self.global_scale == 1 or (self.format == "nvfp4" and self.global_scale > 0)
+        return (
+            min(self.batch, self.heads) > 0
+            and (self.global_scale == 1 or (self.format == "nvfp4" and self.global_scale > 0))
+            and _repeats.fits(self.repeat, self.float_shape, self.dtype, self.floats)
+            and _repeats.fits(self.repeat, self.packed_shape, "u8", self.packed)
         )
 
     def work(self) -> kg.Work:

@@ -9,7 +9,7 @@ from numpy.random import Generator
 import kernelgauge as kg
 from kernelgauge import draw
 from kernelgauge.references.formats import stored
-from kernelgauge.suites import _rows
+from kernelgauge.suites import _repeats, _rows
 
 DATA = ("normal", "low", "high", "needle", "spike", "ramp", "equal", "confident", "hidden", "nan")
 VOCABULARIES = (32000, 50257, 65537, 128256, 151936, 262144)
@@ -31,7 +31,12 @@ class Loss(kg.Case):
     repeat: int = 1
 
     def valid(self) -> bool:
-        return min(self.rows, self.cols, self.repeat) > 0 and abs(self.ignore_index) < 2**31
+        return (
+            min(self.rows, self.cols) > 0
+            and abs(self.ignore_index) < 2**31
+            and _repeats.fits(self.repeat, (self.rows, self.cols), self.dtype, self.x, self.out)
+            and _repeats.fits(self.repeat, (self.rows,), "i32", self.labels)
+        )
 
     def work(self) -> kg.Work:
         count = self.rows * self.cols

@@ -7,6 +7,7 @@ from typing import Any
 
 import kernelgauge as kg
 from kernelgauge import draw
+from kernelgauge.suites import _repeats
 
 # The layouts that differ from one another in an array of one axis.
 VECTOR_LAYOUTS = ("contiguous", "step2", "offset1", "offset2")
@@ -39,7 +40,10 @@ class Rows(kg.Case):
         return math.prod(self.shape)
 
     def valid(self) -> bool:
-        return min(*self.shape, self.repeat) > 0
+        return min(self.shape) > 0 and self.can_repeat(self.x, self.out)
+
+    def can_repeat(self, *layouts: str) -> bool:
+        return _repeats.fits(self.repeat, self.shape, self.dtype, *layouts)
 
     def moving(self, arrays: int, flops: int) -> kg.Work:
         """The work of moving so many arrays of x's size, with `flops` for each element."""

@@ -8,7 +8,7 @@ from numpy.random import Generator
 import kernelgauge as kg
 from kernelgauge import draw
 from kernelgauge.references.adamw import adamw
-from kernelgauge.suites import _rows
+from kernelgauge.suites import _repeats, _rows
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,12 +37,13 @@ class AdamW(kg.Case):
         return (self.batch, self.rows, self.cols) if self.batch > 1 else (self.rows, self.cols)
 
     @property
+    def layouts(self) -> tuple[str, ...]:
+        return (self.param, self.grad, self.m, self.v)
+
+    @property
     def is_packed(self) -> bool:
         """Whether all four arrays hold their elements in one order, with no gaps."""
-        arrays = [
-            kg.Output(self.shape, self.dtype, layout).view()
-            for layout in (self.param, self.grad, self.m, self.v)
-        ]
+        arrays = [kg.Output(self.shape, self.dtype, layout).view() for layout in self.layouts]
         orders = {
             tuple(stride for stride, size in zip(view.strides, self.shape, strict=True) if size > 1)
             for view in arrays
@@ -51,7 +52,8 @@ class AdamW(kg.Case):
 
     def valid(self) -> bool:
         return (
-            min(self.batch, self.rows, self.cols, self.step, self.repeat, self.eps) > 0
+            min(self.batch, self.rows, self.cols, self.step, self.eps) > 0
+            and _repeats.fits(self.repeat, self.shape, self.dtype, *self.layouts)
             and 0 < min(self.beta1, self.beta2) <= max(self.beta1, self.beta2) < 1
         )
 

@@ -8,7 +8,7 @@ import kernelgauge as kg
 from kernelgauge import draw
 from kernelgauge.references.cross_entropy_backward import cross_entropy_backward
 from kernelgauge.references.formats import stored
-from kernelgauge.suites import _losses, _rows
+from kernelgauge.suites import _losses, _repeats, _rows
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -18,7 +18,11 @@ class LossBackward(_losses.Loss):
     dloss: str = "contiguous"
 
     def valid(self) -> bool:
-        return super().valid() and (self.x, self.out) != ("stride0", "inplace")
+        return (
+            super().valid()
+            and (self.x, self.out) != ("stride0", "inplace")
+            and _repeats.fits(self.repeat, (self.rows,), "f32", self.dloss)
+        )
 
     def work(self) -> kg.Work:
         forward = super().work()

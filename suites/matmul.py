@@ -12,6 +12,7 @@ import kernelgauge as kg
 from kernelgauge import draw
 from kernelgauge.references.formats import FLOATS, stored, wide
 from kernelgauge.references.matmul import matmul
+from kernelgauge.suites import _repeats
 
 # The batch axes of a and of b, given the sizes of the outer and the inner one.
 _BATCHING: dict[str, Callable[[int, int], tuple[tuple[int, ...], tuple[int, ...]]]] = {
@@ -55,10 +56,21 @@ class Matmul(kg.Case):
 
     def valid(self) -> bool:
         return (
-            min(self.outer, self.inner, self.ratio, self.repeat) > 0
+            min(self.outer, self.inner, self.ratio) > 0
             and (self.ratio == 1 or self.batching in ("one", "two", "outer_a"))
             and (self.batching != "none" or (self.outer, self.inner) == (2, 3))
             and self.out_dtype != self.dtype
+            and (self.repeat == 1 or self.can_repeat())
+        )
+
+    def can_repeat(self) -> bool:
+        """Only a and the output are repeated, so b must have no batch axis to match theirs."""
+        a, b, out = self.shapes
+        out_dtype = self.dtype if self.out_dtype == "same" else self.out_dtype
+        return (
+            len(b) == 2
+            and _repeats.fits(self.repeat, a, self.dtype, self.a)
+            and _repeats.fits(self.repeat, out, out_dtype, self.out)
         )
 
     def work(self) -> kg.Work:

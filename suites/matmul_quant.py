@@ -9,7 +9,7 @@ import kernelgauge as kg
 from kernelgauge import draw
 from kernelgauge.references import blocks
 from kernelgauge.references.matmul_quant import matmul_quant
-from kernelgauge.suites import _quantized
+from kernelgauge.suites import _quantized, _repeats
 from kernelgauge.suites._quantized import DATA, FORMATS, SHARP
 from kernelgauge.suites.matmul import Matmul
 
@@ -26,6 +26,11 @@ class MatmulQuant(Matmul):
     @property
     def whole(self) -> "MatmulQuant":
         return replace(self, k=self.k + -self.k % blocks.FORMATS[self.format].size)
+
+    def can_repeat(self) -> bool:
+        *rows, depth = self.whole.shapes[0]
+        packed = (*rows, blocks.row_bytes(depth, self.format))
+        return super().can_repeat() and _repeats.fits(self.repeat, packed, "u8")
 
     def work(self) -> kg.Work:
         (*rows, depth), b, out = self.whole.shapes

@@ -10,6 +10,7 @@ import kernelgauge as kg
 from kernelgauge import draw
 from kernelgauge.references.formats import FLOATS, stored, wide
 from kernelgauge.references.rope import rope
+from kernelgauge.suites import _repeats
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,10 +31,18 @@ class Rope(kg.Case):
     out: str = "contiguous"
     repeat: int = 1
 
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return (self.batch, self.heads, self.tokens, self.size)
+
     def valid(self) -> bool:
         rotated = self.size - self.kept
-        positive = min(self.batch, self.heads, self.tokens, self.repeat, rotated) > 0
-        return positive and self.kept >= 0 and rotated % 2 == 0
+        return (
+            min(*self.shape, rotated) > 0
+            and self.kept >= 0
+            and rotated % 2 == 0
+            and _repeats.fits(self.repeat, self.shape, self.dtype, self.x, self.out)
+        )
 
     def work(self) -> kg.Work:
         count = self.batch * self.heads * self.tokens * self.size
@@ -49,16 +58,17 @@ def _vectors(rng: Generator, shape: tuple[int, ...], dtype: str, data: str) -> k
         return stored(draw.plant(rng, np.zeros(shape), np.array([-2.7, 1.3]), every=1), dtype)
     if data == "large":  # in f16, some results overflow and the rest must not
         return draw.uniform(rng, shape, dtype, 30000.0, 65000.0)
-    if data == "tiny":
-        return stored(wide(x) * 64 * FLOATS[dtype].smallest_subnormal, dtype)
+    if data == "tiny":  # the last vector is ordinary, to judge a kernel that declares flushing
+        tiny = stored(wide(x) * 64 * FLOATS[dtype].smallest_subnormal, dtype)
+        tiny.reshape(-1, shape[-1])[1:][-1:] = x[-1, -1, -1]
+        return tiny
     if data == "extreme":  # half the largest, which no rotation takes out of range
         return draw.plant(rng, x, stored(wide(draw.finite_specials(dtype)) / 2, dtype), every=1)
     return draw.plant(rng, x, draw.non_finite(dtype)) if data == "nan" else x
 
 
 def inputs(case: Rope, rng: Generator) -> kg.Call:
-    shape = (case.batch, case.heads, case.tokens, case.size)
-    x = kg.Tensor(_vectors(rng, shape, case.dtype, case.data), case.x, repeat=case.repeat)
+    x = kg.Tensor(_vectors(rng, case.shape, case.dtype, case.data), case.x, repeat=case.repeat)
     # Any angles at all, since a model's slowest ones barely turn. The amplitude is YaRN's.
     angles = rng.uniform(-np.pi, np.pi, (case.tokens, (case.size - case.kept) // 2))
     tables = [1.14 * np.cos(angles), 1.14 * np.sin(angles)]

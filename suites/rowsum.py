@@ -9,13 +9,18 @@ import kernelgauge as kg
 from kernelgauge import draw
 from kernelgauge.references.formats import FLOATS, stored
 from kernelgauge.references.rowsum import rowsum
-from kernelgauge.suites import _rows
+from kernelgauge.suites import _repeats, _rows
 
 
 @dataclass(frozen=True, kw_only=True)
 class RowSum(_rows.Rows):
     def valid(self) -> bool:
-        return min(*self.shape[:-1], self.repeat) > 0 and self.cols >= 0
+        return (
+            min(self.shape[:-1]) > 0
+            and self.cols >= 0
+            and self.can_repeat(self.x)
+            and _repeats.fits(self.repeat, self.shape[:-1], "f32", self.out)
+        )
 
     def work(self) -> kg.Work:
         sums = 4 * self.batch * self.heads * self.rows

@@ -9,7 +9,7 @@ import kernelgauge as kg
 from kernelgauge import draw
 from kernelgauge.references.formats import FLOATS, stored
 from kernelgauge.references.softmax import softmax
-from kernelgauge.suites import _masks
+from kernelgauge.suites import _masks, _repeats
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -41,7 +41,9 @@ class Softmax(kg.Case):
         plain_mask = (self.mask_form, self.hiding, self.m) == ("bhrc", "some", "contiguous")
         # A stride of 0 needs an axis besides the columns, which a mask of the form "c" lacks.
         return (
-            min(*self.shape, self.repeat) > 0
+            min(self.shape) > 0
+            and _repeats.fits(self.repeat, self.shape, self.dtype, self.x, self.out)
+            and (self.repeat == 1 or self.mask == "none")
             and self.scale != 0
             and (self.mask != "none" or plain_mask)
             and (self.mask_form, self.m) != ("c", "stride0")

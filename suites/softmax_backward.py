@@ -20,7 +20,12 @@ class SoftmaxBackward(_rows.Rows):
     dy: str = "contiguous"
 
     def valid(self) -> bool:
-        return super().valid() and self.scale != 0 and (self.dy, self.out) != ("stride0", "inplace")
+        return (
+            super().valid()
+            and self.can_repeat(self.dy)
+            and self.scale != 0
+            and (self.dy, self.out) != ("stride0", "inplace")
+        )
 
     def work(self) -> kg.Work:
         return self.moving(arrays=3, flops=5)
