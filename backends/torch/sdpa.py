@@ -6,7 +6,6 @@ from contextlib import contextmanager
 
 import torch
 from torch.nn.attention import SDPBackend, sdpa_kernel
-from torch.nn.attention.bias import causal_lower_right
 from torch.nn.functional import scaled_dot_product_attention
 
 import kernelgauge as kg
@@ -39,6 +38,9 @@ def sdpa(
     square = causal and lq == lk and window is None and mask is None and alibi is None
     causal = causal and not square and lq > 1
     if causal and lq < lk and window is None and mask is None and alibi is None:
+        # This imports all of TorchDynamo, which would cost seconds after every crash.
+        from torch.nn.attention.bias import causal_lower_right
+
         bias = causal_lower_right(lq, lk)
     else:
         bias = _bias(q, lk, causal, window, mask, alibi)

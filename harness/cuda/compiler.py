@@ -3,10 +3,13 @@
 CuPy's compiler is not used, because it needs a device and flushes f32 subnormals to zero.
 """
 
+import fcntl
 import zlib
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 from kernelgauge.cuda.runtime import HOW_TO_ENABLE
@@ -31,15 +34,35 @@ def compile_kernel(source: Source, name: str, capability: int) -> Binary:
     options = [f"--gpu-architecture={target}", *_OPTIONS, *source.options]
     options += [f"-I{folder}" for folder in (*source.search_path, *_toolkit_headers())]
     entry = cache_folder() / f"{fingerprint(source.digest, name, options, version())}.kernel"
-    # zlib's checksum makes a damaged entry a miss.
-    with suppress(OSError, zlib.error):
-        symbol, signature, cubin = zlib.decompress(entry.read_bytes()).split(b"\n", 2)
-        return Binary(symbol.decode(), signature.decode(), cubin)
-    binary = _compile(source, name, options)
-    with suppress(OSError):  # without a cache it is only slower
-        names = f"{binary.symbol}\n{binary.signature}\n"
-        publish(entry, zlib.compress(names.encode() + binary.cubin, level=1))
+    if binary := _cached(entry):
+        return binary
+    with _alone(entry.with_suffix(".lock")):
+        if binary := _cached(entry):
+            return binary
+        binary = _compile(source, name, options)
+        with suppress(OSError):  # without a cache it is only slower
+            names = f"{binary.symbol}\n{binary.signature}\n"
+            publish(entry, zlib.compress(names.encode() + binary.cubin, level=1))
     return binary
+
+
+def _cached(entry: Path) -> Binary | None:
+    try:
+        symbol, signature, cubin = zlib.decompress(entry.read_bytes()).split(b"\n", 2)
+    except (OSError, zlib.error):  # zlib's checksum makes a damaged entry a miss
+        return None
+    return Binary(symbol.decode(), signature.decode(), cubin)
+
+
+@contextmanager
+def _alone(lock: Path) -> Iterator[None]:
+    """Wait for any other worker that is compiling the same kernel, where files can be locked."""
+    with ExitStack() as stack:
+        with suppress(OSError):
+            lock.parent.mkdir(parents=True, exist_ok=True)
+            fcntl.flock(stack.enter_context(lock.open("wb")), fcntl.LOCK_EX)
+            stack.callback(lock.unlink, missing_ok=True)
+        yield
 
 
 @cache
