@@ -176,11 +176,11 @@ MANY_BLOCKS = kg.Matrix(
 )
 
 
-def full_matrices(axes: Mapping[Any, Any]) -> list[kg.Matrix]:
+def full_matrices(axes: Mapping[Any, Any], many_blocks: kg.Matrix = MANY_BLOCKS) -> list[kg.Matrix]:
     every = {"x": kg.LAYOUTS, "out": OUTPUTS, OUTER_AXES: OUTER_SHAPES, "cols": (7, 33, 64, 1031)}
     return [
         kg.Matrix("every pair of layouts", {**every, "dtype": DTYPES, "data": DATA, **axes}),
-        MANY_BLOCKS,
+        many_blocks,
     ]
 
 

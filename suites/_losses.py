@@ -9,7 +9,7 @@ from numpy.random import Generator
 import kernelgauge as kg
 from kernelgauge import draw
 from kernelgauge.references.formats import stored
-from kernelgauge.suites import _repeats, _rows
+from kernelgauge.suites import _repeats, _rows, _views
 
 DATA = ("normal", "low", "high", "needle", "spike", "ramp", "equal", "confident", "hidden", "nan")
 VOCABULARIES = (32000, 50257, 65537, 128256, 151936, 262144)
@@ -138,6 +138,8 @@ def quick(layouts: _rows.Layouts) -> list[kg.Matrix]:
             {**layouts, "rows": (1, 9), "cols": (33, 520), "dtype": dtypes},
             pairwise=False,
         ),
+        _views.together(list(layouts), ["f16"], ("step2", "offset1")),
+        kg.Matrix("padded rows in f16", {"x": "padded", "dtype": "f16"}),
     ]
 
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import kernelgauge as kg
 from kernelgauge import draw
-from kernelgauge.suites import _repeats
+from kernelgauge.suites import _repeats, _views
 
 # The layouts that differ from one another in an array of one axis.
 VECTOR_LAYOUTS = ("contiguous", "step2", "offset1", "offset2")
@@ -110,6 +110,7 @@ def strides(layouts: Layouts, dtypes: Sequence[str] = draw.FLOAT_DTYPES) -> list
             },
             pairwise=False,
         ),
+        _views.together(list(layouts), dtypes[2:]),
     ]
 
 

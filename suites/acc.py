@@ -11,6 +11,7 @@ import kernelgauge as kg
 from kernelgauge import draw
 from kernelgauge.references.acc import acc
 from kernelgauge.suites import _elementwise as elementwise
+from kernelgauge.suites import _views
 from kernelgauge.suites._elementwise import DTYPES, IN_PLACE, OUTER_AXES, OUTPUTS, Elementwise
 
 
@@ -117,6 +118,7 @@ QUICK = [
         for operand, layouts in (("x", kg.LAYOUTS), ("y", kg.LAYOUTS), ("out", OUTPUTS))
     ),
     kg.Matrix("in place with strides", {"x": kg.OUTPUT_LAYOUTS, "out": IN_PLACE, "dtype": "f16"}),
+    _views.together(("x", "y", "out"), ["bf16"], along="r"),
 ]
 
 OP = kg.Op(
@@ -124,7 +126,14 @@ OP = kg.Op(
     case=Acc,
     inputs=inputs,
     quick=QUICK,
-    full=elementwise.full_matrices({**VIEWS, "y": kg.LAYOUTS, "cols": (7, 33, 64)}),
+    full=elementwise.full_matrices(
+        {**VIEWS, "y": kg.LAYOUTS, "cols": (7, 33, 64)},
+        # It cannot be repeated, so x is large and y, in its last rows, is not.
+        kg.Matrix(
+            elementwise.MANY_BLOCKS.why,
+            {"cols": 1024, "along": "r", "before": 16384, "dtype": "f16"},
+        ),
+    ),
     huge=[
         kg.Matrix(f"{name}'s offsets past 32 bits", {name: ("far31", "far32"), "dtype": "f16"})
         for name in ("x", "y", "out")

@@ -6,6 +6,7 @@ from typing import Any
 import kernelgauge as kg
 from kernelgauge import draw
 from kernelgauge.references.attention_backward import attention_backward
+from kernelgauge.suites import _views
 from kernelgauge.suites._attention import GQA_RATIOS, HEAD_SIZES
 from kernelgauge.suites._attention_backward_case import DATA, AttentionBackward, inputs, sample
 from kernelgauge.suites._masks import HIDING
@@ -96,6 +97,7 @@ QUICK = [
         "each axis past a grid dimension, which also makes very long sums of one sign",
         {GRID: _grid(65537), HEAD: [(8, 8)], "dtype": "bf16", "data": "large"},
     ),
+    _views.together(ARRAYS, DTYPES, ("step2", "offset1"), lq=9, lk=16),
 ]
 
 FULL = [

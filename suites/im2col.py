@@ -11,6 +11,7 @@ import kernelgauge as kg
 from kernelgauge import draw
 from kernelgauge.references.im2col import im2col
 from kernelgauge.suites import _elementwise as elementwise
+from kernelgauge.suites import _views
 from kernelgauge.suites._elementwise import DTYPES
 
 _OPTIONS = ("kernel", "stride", "padding", "dilation")
@@ -156,6 +157,7 @@ QUICK = [
         )
         for operand, layouts in (("x", kg.LAYOUTS), ("out", kg.OUTPUT_LAYOUTS))
     ),
+    _views.together(("x", "out"), ["f32"], ["offset1"], width=16, padding_w=1),
 ]
 FULL = [
     kg.Matrix(

@@ -115,6 +115,9 @@ def factors(
         a, b = draw.plant(rng, a, ends), draw.uniform(rng, b_shape, dtype, -1.0, 1.0)
     elif data == "nan":
         a = draw.plant(rng, a, draw.non_finite(dtype))
+    elif data == "nan_b":
+        b = draw.plant(rng, b.swapaxes(-1, -2), draw.non_finite(dtype)).swapaxes(-1, -2)
+        b[..., -1:, :1] = np.inf  # NaN if a tail reads it again and multiplies it by zero
     return stored(a, dtype), stored(b, dtype)
 
 
@@ -165,6 +168,10 @@ QUICK = [
         {"data": DATA, "dtype": DTYPES, "b": USUAL}
         | {("m", "n", "k"): [(33, 1, 264), (18, 5, 3), (40, 8, 1031), (72, 40, 136)]},
         triples=[("data", "dtype", ("m", "n", "k"))],
+    ),
+    kg.Matrix(
+        "NaN and infinity in b",
+        {"data": "nan_b", "dtype": DTYPES, ("n", "k"): [(8, 67), (40, 136)], "b": USUAL},
     ),
     kg.Matrix(
         "long sums, split among blocks",

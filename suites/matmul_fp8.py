@@ -84,6 +84,8 @@ def inputs(case: MatmulFp8, rng: Generator) -> kg.Call:
         )
     elif case.data == "nan":
         a = draw.plant(rng, a, draw.non_finite(case.a_dtype)[:1], every=3)
+    elif case.data == "nan_b":
+        b = draw.plant(rng, b, draw.non_finite(case.b_dtype)[:1], every=3)
 
     # The scales bring the results into the output's range, or for "saturating", around its end.
     size = 1 / math.sqrt(max(case.k, 1))
@@ -186,6 +188,7 @@ QUICK = [
         {SHAPES: [(65537, 2, 2), (1, 65536, 16)], "scaling": "row"},
     ),
     kg.Matrix("empty operands", {SHAPES: [(5, 16, 0), (0, 16, 16), (5, 0, 16)]}),
+    kg.Matrix("NaN in b", {"data": "nan_b", "b_dtype": FP8}),
 ]
 FULL = [
     kg.Matrix(

@@ -11,7 +11,7 @@ from kernelgauge import draw
 from kernelgauge.references import blocks
 from kernelgauge.references.formats import stored
 from kernelgauge.references.matmul_moe import matmul_moe
-from kernelgauge.suites import _quantized
+from kernelgauge.suites import _quantized, _views
 from kernelgauge.suites._quantized import DATA, SHARP
 
 
@@ -164,6 +164,7 @@ QUICK = [
         | {"k": 8},
     ),
     kg.Matrix("empty operands", {("tokens", "m", "k"): [(0, 4, 32), (3, 0, 32), (3, 4, 0)]}),
+    _views.together(("a", "b", "out"), ["bf16"], weights="bf16", m=16),
 ]
 FULL = [
     kg.Matrix(

@@ -9,7 +9,7 @@ import kernelgauge as kg
 from kernelgauge import draw
 from kernelgauge.references import blocks
 from kernelgauge.references.matmul_quant import matmul_quant
-from kernelgauge.suites import _quantized, _repeats
+from kernelgauge.suites import _quantized, _repeats, _views
 from kernelgauge.suites._quantized import DATA, FORMATS, SHARP
 from kernelgauge.suites.matmul import Matmul
 
@@ -111,6 +111,7 @@ QUICK = [
     ),
     kg.Matrix("each axis past a grid dimension", {("m", "n"): [(65537, 1), (1, 65537)], "k": 32}),
     kg.Matrix("empty operands", {("m", "n", "k"): [(5, 3, 0), (5, 40, 0), (0, 3, 32), (5, 0, 32)]}),
+    _views.together(("b", "out"), ["bf16"], n=8),
 ]
 FULL = [
     kg.Matrix(

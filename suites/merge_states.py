@@ -9,6 +9,7 @@ import kernelgauge as kg
 from kernelgauge import draw
 from kernelgauge.references.formats import stored
 from kernelgauge.references.merge_states import merge_states
+from kernelgauge.suites import _views
 
 DTYPES = draw.FLOAT_DTYPES
 DATA = (
@@ -151,6 +152,7 @@ QUICK = [
         "each axis past a grid dimension",
         {("tokens", "heads"): _grid((65537,)), "states": 2, "size": 4},
     ),
+    _views.together(("outputs", "log_sums", "out", "lse"), ["bf16"]),
 ]
 
 FULL = [

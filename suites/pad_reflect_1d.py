@@ -8,6 +8,7 @@ import kernelgauge as kg
 from kernelgauge import draw
 from kernelgauge.references.pad_reflect_1d import pad_reflect_1d
 from kernelgauge.suites import _elementwise as elementwise
+from kernelgauge.suites import _views
 from kernelgauge.suites._elementwise import DTYPES, IN_PLACE, OUTER_AXES, OUTER_SHAPES, Elementwise
 
 
@@ -106,9 +107,11 @@ QUICK = [
         )
         for operand, layouts in (("x", kg.LAYOUTS), ("out", kg.OUTPUT_LAYOUTS))
     ),
+    _views.together(("x", "out"), DTYPES, ["offset1"], left=8, right=16),
 ]
 FULL = elementwise.full_matrices(
-    {"out": kg.OUTPUT_LAYOUTS, "left": (0, 1, 6, 32), "right": (0, 2, 5, 32), "data": "normal"}
+    {"out": kg.OUTPUT_LAYOUTS, "left": (0, 1, 6, 32), "right": (0, 2, 5, 32), "data": "normal"},
+    kg.Matrix(elementwise.MANY_BLOCKS.why, {**elementwise.MANY_BLOCKS.axes, "left": 5, "right": 3}),
 )
 HUGE = elementwise.huge_matrices(left=5, right=3)
 BENCHMARKS = [

@@ -6,6 +6,7 @@ from typing import Any
 import kernelgauge as kg
 from kernelgauge import draw
 from kernelgauge.references.paged_attention import paged_attention
+from kernelgauge.suites import _views
 from kernelgauge.suites._attention import DATA, GQA_RATIOS, HEAD_SIZES
 from kernelgauge.suites._attention_case import FP8
 from kernelgauge.suites._paged_case import LENGTHS, ORDERS, PagedAttention, inputs, sample
@@ -77,6 +78,7 @@ QUICK = [
         "more sequences than a grid dimension, and more pages than 16 bits count",
         {"batch": 65537, "kv_heads": 1, "ratio": 1, "lk": 2, "page": 2, HEAD: [(8, 8)]},
     ),
+    _views.together(("q", "k", "v", "out"), ("bf16", "f32"), lk=40),
 ]
 
 FULL = [

@@ -115,6 +115,10 @@ QUICK = [
         | {"size": 4, "interleaved": PAIRING},
         pairwise=False,
     ),
+    kg.Matrix(
+        "x or the output misaligned alone",
+        {("x", "out"): [("offset1", "contiguous"), ("contiguous", "offset1")], "dtype": DTYPES},
+    ),
 ]
 FULL = [
     kg.Matrix(

@@ -8,7 +8,7 @@ from numpy.random import Generator
 import kernelgauge as kg
 from kernelgauge import draw
 from kernelgauge.references.rope_positions import rope_positions
-from kernelgauge.suites import rope
+from kernelgauge.suites import _views, rope
 from kernelgauge.suites.rope import DTYPES, HEAD, PAIRING, PARTIAL, WHOLE
 
 # Past about 2^20, an f32 angle says nothing of a fast pair.
@@ -106,6 +106,7 @@ QUICK = [
         "each axis past a grid dimension",
         {("batch", "heads", "tokens"): [(65537, 1, 1), (1, 65536, 1), (1, 1, 65537)], "size": 4},
     ),
+    _views.together(("x", "out"), ("bf16", "f32")),
 ]
 FULL = [
     kg.Matrix(

@@ -181,6 +181,7 @@ QUICK = [
             "dtype": DTYPES,
         },
     ),
+    kg.Matrix("the output misaligned alone", {"out": "offset1", "dtype": DTYPES}),
 ]
 FULL = [
     kg.Matrix(

@@ -45,3 +45,10 @@ def truncated(values, dtype):
     nearest = values.astype(dtype)
     words = nearest.view(f"u{nearest.itemsize}")
     return np.where(np.abs(f32(nearest)) > np.abs(values), words - 1, words).view(dtype)
+
+
+def aligned_down(array):
+    """A dense array of whole vectors, as 16-byte loads see it if they drop low address bits."""
+    if not array.flags.c_contiguous or array.shape[-1] * array.itemsize % 16:
+        return array
+    return np.roll(array, array.ctypes.data % 16 // array.itemsize)

@@ -105,6 +105,18 @@ def only_one_side_of_the_tail_zeroed(a, b):
     return plain(tiled, np.pad(f32(b), padding))
 
 
+@fault("matmul", Kind.UNSTABLE)
+def tail_of_b_clamped_and_of_a_zeroed(a, b):
+    """The last row of b is read again for the padding, and 0 times its infinity is NaN."""
+    padding = 0 * f32(b[..., -1:, :]) if a.shape[-1] % 16 else 0
+    return (f32(a) @ f32(b) + padding).astype(a.dtype)
+
+
+@fault("matmul", Kind.UNSTABLE)
+def nan_in_b_swallowed(a, b):
+    return plain(a, np.where(np.isnan(f32(b)), 0, f32(b)))
+
+
 @fault("matmul", Kind.MAPPING)
 def group_taken_by_remainder(a, b, *, grouped):
     return plain(np.take(a, np.arange(b.shape[-3]) % a.shape[-3], -3) if grouped else a, b)

@@ -1,7 +1,7 @@
 import numpy as np
 
 from tests.mutants import Kind, correct, edit, fault
-from tests.mutants._memory import f32
+from tests.mutants._memory import dense, f32
 from tests.mutants.softmax import exponentials, normalized
 
 OP = "merge_states"
@@ -66,6 +66,11 @@ def maximum_starts_at_zero(outputs, log_sums):
 @fault(OP, Kind.TAIL)
 def at_most_256_states(outputs, log_sums):
     return merged(cleaned(outputs, log_sums)[:256], log_sums[:256], outputs.dtype)
+
+
+@fault(OP, Kind.STRIDES, dtypes=["bf16"], isolated=True)
+def bf16_outputs_taken_as_contiguous(outputs, log_sums):
+    return merged(cleaned(dense(outputs), log_sums), log_sums, outputs.dtype)
 
 
 edit(

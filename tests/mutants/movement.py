@@ -29,6 +29,13 @@ def rows_past_the_grid_skipped(x, *, left, right, out):
     out[..., :65535, :] = padded(x, left, right)[..., :65535, :]
 
 
+@fault("pad_reflect_1d", Kind.GRID_LIMIT, tier="full")
+def blocks_past_the_grid_skipped(x, *, left, right):
+    result = padded(x, left, right)
+    result.flat[65535 * 256 :] = 0
+    return result
+
+
 @fault("pad_reflect_1d", Kind.TAIL)
 def margin_written_by_one_block(x, *, left, right):
     result = padded(x, left, right)

@@ -1,7 +1,7 @@
 import numpy as np
 
 from tests.mutants import Kind, correct, edit, fault
-from tests.mutants._memory import dense, f32, truncated, wrapped
+from tests.mutants._memory import aligned_down, dense, f32, truncated, wrapped
 
 
 def mean(terms):
@@ -101,6 +101,12 @@ def squares_in_f16(x, weight, *, eps):
 @fault("rms_norm", Kind.STRIDES, isolated=True)
 def weight_taken_as_contiguous(x, weight, *, eps):
     return norm(x, uncentred(x), eps, dense(weight))
+
+
+@fault("rms_norm", Kind.MISALIGNED, dtypes=["bf16"])
+def vectors_chosen_by_the_width_alone(x, weight, *, eps):
+    x = aligned_down(x)
+    return norm(x, uncentred(x), eps, weight)
 
 
 @fault("rms_norm", Kind.SIZE_PATH)

@@ -1,7 +1,7 @@
 import numpy as np
 
 from tests.mutants import FLOATS, Kind, correct, edit, fault
-from tests.mutants._memory import f32, wrapped
+from tests.mutants._memory import dense, f32, wrapped
 from tests.mutants.attention import attend, even_splits, online, scores, split
 from tests.mutants.softmax import normalized
 
@@ -73,6 +73,11 @@ def window_starts_at_a_page(q, k, v, table, lengths, *, scale, window):
         return plain(scale, window and window + extra)(q, keys, values)
 
     return by_length(q, k, v, table, lengths, compute)
+
+
+@fault(OP, Kind.STRIDES, dtypes=["bf16"], isolated=True)
+def bf16_queries_taken_as_contiguous(q, k, v, table, lengths, *, scale):
+    return by_length(dense(q), k, v, table, lengths, plain(scale))
 
 
 @fault(OP, Kind.INDEX_OVERFLOW)

@@ -65,6 +65,11 @@ def frequencies_in_f16(x, positions, *, interleaved, rotary_dim, base):
     return turned(x, np.exp(1j * f32(positions)[:, None] * frequency), interleaved)
 
 
+@fault("rope_positions", Kind.STRIDES, dtypes=["bf16"], isolated=True)
+def bf16_input_taken_as_contiguous(x, positions, *, interleaved, rotary_dim, base):
+    return turned(dense(x), np.exp(1j * angles(positions, rotary_dim, base)), interleaved)
+
+
 @fault("rope_positions", Kind.MAPPING)
 def positions_taken_as_consecutive(x, positions, *, interleaved, rotary_dim, base):
     counted = positions[0] + np.arange(len(positions))

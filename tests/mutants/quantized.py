@@ -268,6 +268,12 @@ def result_scale_ignored(a, b, a_scale, b_scale, *, out_dtype, out_scale):
     return saturated(scaled(a, a_scale) @ scaled(b, b_scale), out_dtype)
 
 
+@fault("matmul_fp8", Kind.UNSTABLE, dtypes=FP8)
+def nan_in_b_decoded_as_480(a, b, a_scale, b_scale, *, out_dtype):
+    b = np.where(np.isnan(f32(b)), 480, f32(b))
+    return saturated(scaled(a, a_scale) @ scaled(b, b_scale), out_dtype)
+
+
 @fault("matmul_fp8", Kind.QUANTIZATION, dtypes=FP8)
 def overflow_becomes_nan(a, b, a_scale, b_scale, *, out_dtype):
     return (scaled(a, a_scale) @ scaled(b, b_scale)).astype(kg.DTYPES[out_dtype])

@@ -1,7 +1,7 @@
 import numpy as np
 
 from tests.mutants import Kind, correct, edit, fault
-from tests.mutants._memory import dense, f32, truncated
+from tests.mutants._memory import aligned_down, dense, f32, truncated
 
 
 def adamw(specimen):
@@ -117,6 +117,11 @@ def labels_in_16_bits(logits, labels, *, ignore_index):
     return losses(logits, labels & 0xFFFF, labels != ignore_index, log_sum(logits))
 
 
+@fault("cross_entropy", Kind.STRIDES, dtypes=["f16"], isolated=True)
+def f16_logits_taken_as_contiguous(logits, labels, *, ignore_index):
+    return sequential_log_sum(dense(logits), labels, ignore_index=ignore_index)
+
+
 @fault("cross_entropy", Kind.TAIL)
 def long_vocabulary_cut_to_whole_vectors(logits, labels, *, ignore_index):
     columns = logits.shape[1] // 8 * 8 if logits.shape[1] > 32768 else None
@@ -178,6 +183,11 @@ def products_first(dy, y, *, scale):
 @fault("softmax_backward", Kind.OPTION)
 def sign_of_the_scale_lost(dy, y, *, scale):
     return softmax_gradient(dy, y, abs(scale))
+
+
+@fault("softmax_backward", Kind.MISALIGNED, dtypes=["bf16"])
+def vectors_chosen_by_the_width_alone(dy, y, *, scale):
+    return softmax_gradient(aligned_down(dy), y, scale)
 
 
 @fault("softmax_backward", Kind.SIZE_PATH)
