@@ -68,14 +68,14 @@ def launched_by(op):
     with mock.patch.object(cuda.Module, "launch", record):
         for case in random.Random(0).sample(cases, min(len(cases), CASES_PER_OP)):
             with suppress(kg.Unsupported):
-                run = _bound(op, op.call(case, seed=0))
+                run = bound(op, op.call(case, seed=0))
                 for device in DEVICES:
                     with suppress(kg.Unsupported), cuda.use_runtime(device):
                         run()
     return found
 
 
-def _bound(op, call):
+def bound(op, call):
     """The kernel, on arrays that have the call's layouts and are never read."""
 
     def array(view):
