@@ -53,6 +53,11 @@ class Defect:
     link: str | None
     guard_pages: bool = False
 
+    @property
+    def axes(self) -> list[str]:
+        """What its selector reads of a case."""
+        return [name for name in self.when.co_names if name not in ("backend", "op")]
+
     def selects(
         self, op: str, case: Case, backend: str, device: Device, guard_pages: bool = False
     ) -> bool:
@@ -64,8 +69,8 @@ class Defect:
         if self.library is not None and not self._has_version(device.versions.get(self.library)):
             return False
         try:
-            axes = {name: getattr(case, name) for name in self.when.co_names}
-            return bool(eval(self.when, {"__builtins__": {}}, axes))
+            axes = {name: getattr(case, name) for name in self.axes}
+            return bool(eval(self.when, {"__builtins__": {}, "backend": backend, "op": op}, axes))
         except (AttributeError, TypeError, ArithmeticError) as error:
             raise UsageError(f"the known defect {self.id} cannot select: {error}") from error
 
@@ -97,7 +102,7 @@ def _check_axes(defect: Defect, path: str) -> None:
     for op in defect.ops:
         try:
             case = registry.op(op).case
-            for name in defect.when.co_names:
+            for name in defect.axes:
                 if name.startswith("_") or callable(getattr(case, name, case)):
                     raise UsageError(f"{op} has no axis {name!r}")
         except UsageError as error:

@@ -6,6 +6,9 @@ import kernelgauge as kg
 from kernelgauge.layout import lay_out
 
 _VECTOR_BYTES = 16
+_LARGEST_FUSED_HEAD = 256
+# A mask that hides a third of the keys at random can hide this many in a row.
+_LONGEST_HIDDEN_RUN = 12
 
 
 class Traits:
@@ -20,10 +23,12 @@ class Traits:
     causal: bool
     window: int
     mask: str
+    mask_form: str
     hiding: str
     q: str
     k: str
     v: str
+    m: str
 
     @property
     def heads(self) -> int:
@@ -41,16 +46,40 @@ class Traits:
 
     @property
     def has_misaligned_strides(self) -> bool:
-        """The same for any of their outer strides, that of an axis of size 1 included."""
-        return any(_is_odd(step, view) for view in self._views() for step in view.strides[:-1])
+        """The same for their strides along heads and positions, even on an axis of size 1."""
+        return any(_is_odd(step, view) for view in self._views() for step in view.strides[1:3])
 
     @property
     def has_empty_rows(self) -> bool:
         """Whether a query can be left with no key to see."""
-        narrowed = self.causal or self.window > 0
-        by_mask = self.hiding == "rows" or (narrowed and self.hiding not in ("nothing", "causal"))
-        triangle = self.causal or self.hiding == "causal"
-        return (triangle and self.lq > self.lk) or (self.mask != "none" and by_mask)
+        if (self.causal or self.hiding == "causal") and self.lq > self.lk:
+            return True
+        fewest = min(self.window or self.lk, self.lk - self.lq + 1 if self.causal else self.lk)
+        by_hiding = {
+            "rows": True,
+            "head": self.causal and self.lq > 1,
+            "tail": 0 < self.window < self.lk,
+            "some": fewest < self.lk and fewest <= _LONGEST_HIDDEN_RUN,
+        }
+        return self.mask != "none" and by_hiding.get(self.hiding, False)
+
+    @property
+    def suits_cudnn(self) -> bool:
+        """Whether PyTorch's SDPA lets cuDNN take it, which on Hopper is its first choice."""
+        mask_suits = self.m not in ("transposed", "step2") and (
+            len(self.mask_form) != 3 or getattr(self, "alibi", False)
+        )
+        return self._suits_16_bit_kernels and self.lk > 1 and mask_suits
+
+    @property
+    def suits_flash(self) -> bool:
+        masked = self.mask != "none" or self.window > 0 or (self.causal and self.lq > self.lk)
+        return self._suits_16_bit_kernels and self.dk == self.dv and not (masked or self.has_bias)
+
+    @property
+    def _suits_16_bit_kernels(self) -> bool:
+        fits = max(self.dk, self.dv) <= _LARGEST_FUSED_HEAD
+        return self.dtype in ("f16", "bf16") and self.has_dense_rows and fits
 
     @property
     def has_bias(self) -> bool:

@@ -74,7 +74,7 @@ def test_known_defects_are_of_third_parties_and_name_real_axes():
         assert not {"cupy", "wgpu", "numpy"} & set(defect.backends)
         assert set(defect.backends) <= registry.backends().keys()
         for op in map(registry.op, defect.ops):
-            assert all(hasattr(op.case, axis) for axis in defect.when.co_names), defect.id
+            assert all(hasattr(op.case, axis) for axis in defect.axes), defect.id
 
 
 def test_the_page_of_ops_is_current():

@@ -48,6 +48,8 @@ def wrong(x, *, gain):
     ("change", "status"),
     [
         ({}, "known"),
+        ({"when": "backend == 'specimen0' and op == 'toy'"}, "known"),
+        ({"when": "backend != 'specimen0'"}, "fail"),
         ({"when": "cols == 8"}, "fail"),
         ({"backends": ["another"]}, "fail"),
         ({"faults": ["wrong values"]}, "known"),
