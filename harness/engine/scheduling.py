@@ -7,7 +7,9 @@ import numpy as np
 from xdist.scheduler import LoadScheduling
 
 # Cases differ a thousandfold in cost, so long batches would leave workers idle at the end.
-_LONGEST_BATCH = 48
+_LONGEST_BATCH = 12
+# After a check this slow, such as a crash, a worker gets one case at a time for a while.
+_SLOW_S, _WARY_CHECKS = 1.0, 30
 
 
 class WholeCases(LoadScheduling):  # type: ignore[misc]
@@ -20,9 +22,13 @@ class WholeCases(LoadScheduling):  # type: ignore[misc]
     def __init__(self, *arguments: Any) -> None:
         super().__init__(*arguments)
         self._next: dict[Any, int] = {}
+        self._wary: dict[Any, int] = {}
 
     def check_schedule(self, node: Any, duration: float = 0) -> None:
-        if not self.pending or len(self.node2pending[node]) < _LONGEST_BATCH // 4:
+        self._wary[node] = _WARY_CHECKS if duration > _SLOW_S else self._wary.get(node, 0) - 1
+        # A worker starts a check only once it knows the next.
+        enough = 2 if self._wary[node] > 0 else _LONGEST_BATCH // 2
+        if not self.pending or len(self.node2pending[node]) < enough:
             super().check_schedule(node, 0)
 
     def _send_tests(self, node: Any, num: int) -> None:
@@ -30,7 +36,8 @@ class WholeCases(LoadScheduling):  # type: ignore[misc]
             return
         self.pending.sort()  # a lost worker's items come back at the end
         start = self._start(self._next.get(node) if self._next else self.pending[0])
-        end = min(start + min(num, _LONGEST_BATCH), len(self.pending))
+        longest = 2 if self._wary.get(node, 0) > 0 else _LONGEST_BATCH
+        end = min(start + min(num, longest), len(self.pending))
         while self._continues_a_case(start):
             start -= 1
         while self._continues_a_case(end):

@@ -36,7 +36,9 @@ def scheduled(backends_of_cases, workers, random):
     scheduler.schedule()
     while busy := [node for node in nodes if scheduler.node2pending[node]]:
         node = random.choice(busy)
-        scheduler.mark_test_complete(node, scheduler.node2pending[node][0])
+        scheduler.mark_test_complete(
+            node, scheduler.node2pending[node][0], random.paretovariate(1) / 50
+        )
     return names, [node.sent for node in nodes]
 
 
