@@ -54,13 +54,17 @@ class Gradients(kg.Case):
     def valid(self) -> bool:
         return min(self.tensors, self.rows, self.cols) > 0
 
-    def elements(self) -> int:
+    @property
+    def size(self) -> int:
         if not self.ragged and self.empty == "none":
             return self.tensors * self.rows * self.cols
         return sum(map(math.prod, self.shapes))
 
+    def elements(self) -> int:
+        return self.size
+
     def work(self) -> kg.Work:
-        return kg.Work(self.elements() * kg.DTYPES[self.dtype].itemsize, 2 * self.elements())
+        return kg.Work(self.size * kg.DTYPES[self.dtype].itemsize, 2 * self.size)
 
 
 GradientsT = TypeVar("GradientsT", bound=Gradients)
@@ -75,7 +79,7 @@ def _values(case: Gradients, rng: Generator, shape: tuple[int, ...]) -> kg.Array
     values = draw.normal(rng, shape, case.dtype, spread=spread * rng.uniform(0.5, 1.5))
     if case.data == "needle" and values.size:
         # A few elements at the ends and at likely chunk edges hold most of the norm.
-        height = stored(np.array(math.sqrt(case.elements())), case.dtype)
+        height = stored(np.array(math.sqrt(case.size)), case.dtype)
         values.reshape(-1)[draw.edges(rng, values.size, 12)] = height
     return values
 

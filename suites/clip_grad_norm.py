@@ -26,7 +26,7 @@ class Clip(_gradients.Gradients):
     def work(self) -> kg.Work:
         # No element can be scaled until all have been read, so a long list is read twice.
         norm = super().work()
-        return kg.Work(3 * norm.bytes, norm.flops + self.elements())
+        return kg.Work(3 * norm.bytes, norm.flops + self.size)
 
 
 def inputs(case: Clip, rng: Generator) -> kg.Call:

@@ -1,5 +1,7 @@
 """The global gradient norm: its inputs, and the sums that are long enough to stall."""
 
+from dataclasses import dataclass
+
 from numpy.random import Generator
 
 import kernelgauge as kg
@@ -7,13 +9,20 @@ from kernelgauge.references.grad_norm import grad_norm
 from kernelgauge.suites import _gradients
 
 
-def inputs(case: _gradients.Gradients, rng: Generator) -> kg.Call:
+@dataclass(frozen=True, kw_only=True)
+class GradNorm(_gradients.Gradients):
+    def elements(self) -> int:
+        """The reference keeps no bound for each element, so it needs half the usual memory."""
+        return self.size // 2
+
+
+def inputs(case: GradNorm, rng: Generator) -> kg.Call:
     return kg.Call({"grads": _gradients.gradients(case, rng)}, kg.Output((), "f32"))
 
 
 OP = kg.Op(
     reference=grad_norm,
-    case=_gradients.Gradients,
+    case=GradNorm,
     inputs=inputs,
     quick=[
         *_gradients.quick(kg.LAYOUTS),
@@ -29,5 +38,5 @@ OP = kg.Op(
         ),
     ],
     huge=[_gradients.FAR_OFFSETS],
-    benchmarks=_gradients.benchmarks(_gradients.Gradients),
+    benchmarks=_gradients.benchmarks(GradNorm),
 )
