@@ -18,7 +18,7 @@ def test_no_matrix_is_without_a_valid_case(name):
 @pytest.mark.parametrize("name", [op for op in OPS if hasattr(registry.op(op).case, "dtype")])
 def test_each_main_operand_is_strided_and_misaligned_in_each_dtype(name):
     op, present, strided, misaligned = registry.op(name), set(), set(), set()
-    for case in (case for case in op.cases("quick") if case.elements() < 1 << 16):
+    for case in (case for case in op.cases("quick") if case.elements() < 1 << 18):
         for operand, tensor in op.call(case, 0).tensors(*(op.main or op.operands)):
             view, key = tensor.view(), (operand.partition("[")[0], dtype_name(tensor.values.dtype))
             if key[1] == case.dtype in draw.FLOAT_DTYPES and len(view.shape) > 1:

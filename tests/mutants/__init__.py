@@ -90,7 +90,7 @@ class _Edited(kg.Backend):
 
     def __init__(self, name, op, original, file, old, new):
         super().__init__(name, arrays=original.arrays, device=original.device, start=self._start)
-        self._op, self._original, self._edit = op, original, (file.resolve(), old, new)
+        self._op, self._original, self.edit = op, original, (file.resolve(), old, new)
 
     @property
     def ops(self):
@@ -100,7 +100,7 @@ class _Edited(kg.Backend):
         return self._original.kernels(op)
 
     def _start(self, device):
-        file, old, new = self._edit
+        file, old, new = self.edit
         read_text = Path.read_text
 
         def edited(path, *arguments, **keywords):

@@ -78,8 +78,8 @@ edit(
     Kind.STALE_MEMORY,
     "cuda_empty_state_times_zero",
     "backends/cupy/merge_states.cu",
-    "logit == -infinity() ? 0 : weight * terms[i]",
-    "weight * terms[i]",
+    "logits[s] == -infinity() ? 0 : ~0u",
+    "~0u",
 )
 edit(
     OP,

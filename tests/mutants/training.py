@@ -132,7 +132,7 @@ edit(
     "cross_entropy",
     Kind.EMPTY_ROWS,
     "cuda_maximum_starts_at_minus_infinity",
-    "backends/cupy/cross_entropy.cu",
+    "backends/cupy/normalizer.cuh",
     "top = -3.402823466e38f",
     "top = -infinity()",
 )
@@ -164,9 +164,9 @@ edit(
     "cross_entropy_backward",
     Kind.MISALIGNED,
     "cuda_output_alignment_unchecked",
-    "backends/cupy/cross_entropy.cu",
-    "reinterpret_cast<u64>(target)) % 16 == 0",
-    "reinterpret_cast<u64>(target)) % 2 == 0",
+    "backends/cupy/row_ring.cuh",
+    "(from - to) % 16 != 0",
+    "(from - to) % 2 != 0",
 )
 
 
