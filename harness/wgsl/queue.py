@@ -10,6 +10,7 @@ import numpy as np
 from kernelgauge.errors import Unsupported
 from kernelgauge.memory import Region
 from kernelgauge.wgsl.context import context, device_errors
+from kernelgauge.wgsl.native import nanoseconds_per_tick, wait
 from kernelgauge.wgsl.transfer import read_buffers
 
 
@@ -36,10 +37,17 @@ def submit(dispatch: Dispatch) -> None:
 
 def synchronize() -> None:
     """Wait for all queued work."""
+    device = context().device
     with device_errors():
-        # A read waits for what was queued before it, and is the call that reports a lost device.
-        marker = context().device.create_buffer(size=4, usage="COPY_SRC")
-    read_buffers([Region(marker, 0, np.empty(4, np.uint8))])
+        _check_alive(device)
+        device.queue.submit([])  # starts the writes that are still queued
+        wait(device)
+        _check_alive(device)
+
+
+def _check_alive(device: Any) -> None:
+    """Making a buffer raises if the device is lost, where a submit would abort the process."""
+    device.create_buffer(size=4, usage="COPY_SRC")
 
 
 @contextmanager
@@ -77,7 +85,7 @@ def time_dispatches(dispatches: Sequence[Dispatch], *, before: Sequence[Dispatch
     data = np.empty(16, np.uint8)
     read_buffers([Region(resolved, 0, data)])
     start, end = data.view(np.uint64).tolist()
-    return float(end - start) * _nanoseconds_per_tick(device.queue) * 1e-9
+    return float(end - start) * nanoseconds_per_tick(device.queue) * 1e-9
 
 
 def _encode(compute_pass: Any, dispatches: Sequence[Dispatch]) -> None:
@@ -86,10 +94,3 @@ def _encode(compute_pass: Any, dispatches: Sequence[Dispatch]) -> None:
         compute_pass.set_bind_group(0, dispatch.bind_group)
         compute_pass.dispatch_workgroups(*dispatch.grid)
     compute_pass.end()
-
-
-def _nanoseconds_per_tick(queue: Any) -> float:
-    # wgpu-native returns raw ticks, and wgpu-py has no wrapper for their length.
-    from wgpu.backends.wgpu_native import lib
-
-    return float(lib.wgpuQueueGetTimestampPeriod(queue._internal))

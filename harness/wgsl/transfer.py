@@ -13,6 +13,7 @@ from kernelgauge.memory import Region
 from kernelgauge.references.formats import DTYPES, dtype_name
 from kernelgauge.wgsl.array import Array, contiguous_strides
 from kernelgauge.wgsl.context import context, device_errors
+from kernelgauge.wgsl.native import mapped_bytes
 
 CHUNK_BYTES = 16  # the widest load; every buffer is a whole number of them
 
@@ -98,9 +99,7 @@ def _read_batch(regions: Sequence[Region]) -> None:
             size = region.data.nbytes
             encoder.copy_buffer_to_buffer(region.buffer, region.start, staging, start, size)
         device.queue.submit([encoder.finish()])
-        staging.map_sync("READ")
-        mapped = staging.read_mapped(copy=False)
+        mapped = mapped_bytes(device, staging)
         for region, start in zip(regions, starts, strict=True):
             region.data[:] = np.frombuffer(mapped, np.uint8, region.data.nbytes, start)
-        staging.unmap()
         staging.destroy()

@@ -10,7 +10,6 @@ import pytest
 import kernelgauge as kg
 from kernelgauge import wgsl
 from kernelgauge.backends.wgpu.memory import open_memory
-from kernelgauge.wgsl.context import device_errors
 
 NUMBER = "fn main(group: u32, thread: u32) { store_out(out.offset + group, i32(group) + 1); }"
 INCREMENT = "fn main(group: u32, thread: u32) { store_out(0u, load_out(0u) + 1); }"
@@ -145,11 +144,16 @@ def test_a_bad_adapter_number_names_the_variable(monkeypatch):
         wgsl.context()
 
 
-def test_a_destroyed_device_is_reported_as_lost(device):
-    doomed = import_module("kernelgauge.wgsl.context")._open.__wrapped__("0", False).device
-    import_module("wgpu.backends.wgpu_native").lib.wgpuDeviceDestroy(doomed._internal)
-    with pytest.raises(kg.DeviceLost), device_errors():
-        doomed.create_buffer(size=16, usage="STORAGE")
+def test_a_destroyed_device_is_reported_as_lost(device, monkeypatch):
+    module = import_module("kernelgauge.wgsl.context")
+    doomed = module._open.__wrapped__("0", False)
+    monkeypatch.setattr(module, "_open", lambda *_: doomed)
+    array = wgsl.empty((4,))
+    wgsl.synchronize()
+    import_module("wgpu.backends.wgpu_native").lib.wgpuDeviceDestroy(doomed.device._internal)
+    for call in (lambda: wgsl.empty((4,)), wgsl.synchronize, lambda: wgsl.to_numpy(array)):
+        with pytest.raises(kg.DeviceLost):
+            call()
 
 
 def test_the_manuals_first_kernel_works(device, shader):
