@@ -33,6 +33,9 @@ class Plan:
     accessors: tuple[Accessors, ...]
     windows: tuple[Window, ...]  # of bindings 1 and up; binding 0 is the uniform block
     layouts: bytes
+    # Whether the uniform block is bound as storage. lavapipe compiles the values in a real one into
+    # the shader when that halves its size, and does so again at every dispatch.
+    params_in_storage: bool
 
 
 def plan(
@@ -66,7 +69,8 @@ def plan(
                 Accessors(name, dtype, usage[name], aligned[name], binding, shared.gpu)
             )
             layouts.append(_layout(name, array, window))
-    return Plan(tuple(accessors), tuple(windows), b"".join(layouts))
+    params_in_storage = not shared.gpu and len(groups) < limit
+    return Plan(tuple(accessors), tuple(windows), b"".join(layouts), params_in_storage)
 
 
 def pack_scalar(name: str, value: Scalar) -> tuple[str, bytes]:

@@ -18,6 +18,10 @@ from kernelgauge.wgsl.workgroup_memory import bytes_needed, size_check
 Names = tuple[tuple[str, Constant, type], ...]
 
 _PRELUDE = [INCLUDE_FOLDER / name for name in ("formats.wgsl", "index.wgsl", "entry.wgsl")]
+_UNIFORM_PARAMS = "@group(0) @binding(0) var<uniform> params: Params; fn fetch_params() {}"
+_STORED_PARAMS = """@group(0) @binding(0) var<storage, read> stored_params: Params;
+var<private> params: Params;
+fn fetch_params() { params = stored_params; }"""
 
 
 def as_names(values: Mapping[str, Constant]) -> Names:
@@ -36,6 +40,7 @@ def bound_pipeline(
     names: Names,
     accessors: tuple[Accessors, ...],
     scalars: tuple[tuple[str, str], ...],
+    params_in_storage: bool,
 ) -> tuple[Any, Any]:
     """The pipeline and bind group layout of a shader whose bindings are generated."""
     bindings = list(dict.fromkeys(item.binding for item in accessors))
@@ -44,7 +49,7 @@ def bound_pipeline(
     text = [
         _constants(names),
         f"struct Params {{ {' '.join(fields)} }}",
-        "@group(0) @binding(0) var<uniform> params: Params;",
+        _STORED_PARAMS if params_in_storage else _UNIFORM_PARAMS,
         *(binding.declaration() for binding in bindings),
         *(item.code() for item in accessors),
     ]
@@ -54,7 +59,8 @@ def bound_pipeline(
         layout = re.compile(rf"(?<![\w.])(?=(?:{arrays})\.(?:shape|stride|offset)\b)")
         lines = [replace(line, text=layout.sub("params.", line.text)) for line in lines]
 
-    kinds = ["uniform", *("storage" if item.written else "read-only-storage" for item in bindings)]
+    kinds = ["read-only-storage" if params_in_storage else "uniform"]
+    kinds += ["storage" if item.written else "read-only-storage" for item in bindings]
     entries = [
         {"binding": index, "visibility": "COMPUTE", "buffer": {"type": kind}}
         for index, kind in enumerate(kinds)

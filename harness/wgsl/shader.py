@@ -69,7 +69,9 @@ class Shader:
         key = as_names(names)
         bound = plan(arrays, any_dtype, usage_of(self.path, key, tuple(arrays)), shared)
         kinds = tuple((name, kind) for name, (kind, _) in scalars.items())
-        pipeline, layout = bound_pipeline(shared, self.path, key, bound.accessors, kinds)
+        pipeline, layout = bound_pipeline(
+            shared, self.path, key, bound.accessors, kinds, bound.params_in_storage
+        )
         uniform = _uniform(shared, bound.layouts + b"".join(data for _, data in scalars.values()))
         _launch(shared, pipeline, layout, [uniform, *bound.windows], grid)
 
@@ -115,7 +117,7 @@ def fold(groups: int) -> tuple[int, int]:
 def _uniform(shared: Context, data: bytes) -> Window:
     size = round_up(max(len(data), 1), CHUNK_BYTES)
     with device_errors():
-        buffer = shared.device.create_buffer(size=size, usage="UNIFORM|COPY_DST")
+        buffer = shared.device.create_buffer(size=size, usage="UNIFORM|STORAGE|COPY_DST")
         shared.device.queue.write_buffer(buffer, 0, data.ljust(size, b"\0"))
     return Window(buffer, 0, size)
 

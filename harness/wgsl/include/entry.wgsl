@@ -12,6 +12,7 @@ fn entry(
     @builtin(subgroup_size) width: u32,
 #endif
 ) {
+    fetch_params();
     thread_index = thread;
 #if SUBGROUPS
     subgroup_width = width;
