@@ -197,13 +197,33 @@ fn load{width}_{name}(row: u32, column: u32) -> {self._vector(width)} {{
                 lines.append(f"words[{chunk * size + part}] = {word};")
         return "\n    ".join([*lines, "}"])
 
-    def _each_element(self, width: int, statement: str) -> str:
-        return f"""for (var part = 0u; part < {width}u; part++) {{
-        if column + part >= {self.name}.shape.w {{ break; }}
-        let index = row + (column + part) * {self.name}.stride.w;
-        let word = part >> {self._per_word // 2}u;
-        let shift = (part & {self._per_word - 1}u) * {self._bits}u;
-        {statement}
+    def _elements_left(self, width: int) -> str:
+        """A loop of this many turns is not unrolled, which would multiply the time to compile."""
+        return f"min({width}u, max({self.name}.shape.w, column) - column)"
+
+    def _gather_each(self, words: int) -> str:
+        """Pushes the elements in from below, last one first, so that no index is a variable."""
+        name, kept = self.name, 32 - self._bits
+        lower = [f"(bits << {kept}u)", *(f"words[{i}]" for i in range(words - 1))]
+        moves = [f"words[{i}] = {_moved(lower[i], f'words[{i}]', kept)};" for i in range(words)]
+        count = self._elements_left(words * self._per_word)
+        return f"""for (var left = {count}; left > 0u; left--) {{
+        let bits = bits_{name}(row + (column + left - 1u) * {name}.stride.w);
+        {" ".join(reversed(moves))}
+    }}"""
+
+    def _scatter_each(self, words: int) -> str:
+        """Stores the lowest element, and moves the others down."""
+        name = self.name
+        higher = [*(f"rest[{i}]" for i in range(1, words)), "0u"]
+        moves = [
+            f"rest[{i}] = {_moved(f'rest[{i}]', higher[i], self._bits)};" for i in range(words)
+        ]
+        return f"""var rest = words;
+    let count = {self._elements_left(words * self._per_word)};
+    for (var at = column; at != column + count; at++) {{
+        store_bits_{name}(row + at * {name}.stride.w, rest[0]);
+        {" ".join(moves)}
     }}"""
 
     def _gather(self, width: int) -> str:
@@ -212,10 +232,7 @@ fn load{width}_{name}(row: u32, column: u32) -> {self._vector(width)} {{
         run = [f"let word{i} = word_{self.name}(first + {i}u);" for i in range(words)]
         run.append(f"let word{words} = word_{self.name}(first + {words - 1}u + min(shift, 1u));")
         run += [f"words[{i}] = shifted_word(word{i}, word{i + 1}, shift);" for i in range(words)]
-        each = self._each_element(width, f"gathered[word] |= bits_{self.name}(index) << shift;")
-        # Indexing `words` itself with a variable would take it out of registers on both paths.
-        each = f"var gathered = words;\n    {each}\n    words = gathered;"
-        return self._run_or(width, run, each)
+        return self._run_or(width, run, self._gather_each(words))
 
     def _scatter(self, width: int) -> str:
         words = width // self._per_word
@@ -243,8 +260,7 @@ fn load{width}_{name}(row: u32, column: u32) -> {self._vector(width)} {{
                 f"atomicOr(&{place(words)}, words[{words - 1}] >> (32u - shift));",
                 "}",
             ]
-        each = self._each_element(width, f"store_bits_{self.name}(index, words[word] >> shift);")
-        return self._run_or(width, run, each)
+        return self._run_or(width, run, self._scatter_each(words))
 
     def _run_or(self, width: int, run: list[str], otherwise: str) -> str:
         """`run` for adjacent elements, which start `shift` bits into word `first`."""
@@ -283,6 +299,13 @@ fn store{width}_{name}(row: u32, column: u32, values: {self._vector(width)}) {{
             value = f"{_WORD_TYPES[size]}({_listed('words', chunk * size, size)})"
             lines.append(self.binding.write(self.binding.chunk(f"first + {chunk}u"), value))
         return "\n    ".join([*lines, "}"])
+
+
+def _moved(low: str, high: str, shift: int) -> str:
+    """The word that starts `shift` bits, from 0 to 32, into a pair of words."""
+    if shift in (0, 32):
+        return high if shift else low
+    return f"({low} >> {shift}u) | ({high} << {32 - shift}u)"
 
 
 def _listed(array: str, start: int, count: int) -> str:

@@ -34,7 +34,7 @@ fn reduce_$type(value: $type, team: u32, is_max: bool) -> $type {
         total = combine_$type(total, subgroupShuffleXor(total, 1u << $level), is_max);
     }
     #endfor
-    if team > width {
+    if THREADS > width && team > width {
         let lane = thread_index & (width - 1u);
         if lane == 0u {
             reduce_slots_$type[thread_index / width] = total;
