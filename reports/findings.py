@@ -23,6 +23,9 @@ class Finding:
 
     `condition` holds for every one of `checks`. If passing cases meet it too, `passing` counts
     them and the text says so. It is empty when nothing sets these cases apart.
+
+    A known defect is one finding over all of its ops and backends, with no condition, since its
+    entry states the cause. Its `op`, `backend` and `fault` are the example's.
     """
 
     op: str
@@ -38,53 +41,65 @@ class Finding:
 def findings(checks: Iterable[Check]) -> list[Finding]:
     """The failures, largest group first, and after them the `known` ones."""
     by_kernel: dict[tuple[str, str], list[Check]] = defaultdict(list)
+    by_defect: dict[object, list[Check]] = defaultdict(list)
     for check in checks:
+        if check.status is Status.KNOWN:
+            by_defect[check.defect or (check.op, check.backend)].append(check)
         if check.status is not Status.UNSUPPORTED:
             by_kernel[check.op, check.backend].append(check)
     found = [finding for ran in by_kernel.values() for finding in _kernel_findings(ran)]
+    found += map(_finding, by_defect.values())
     return sorted(
-        found, key=lambda one: (one.status is Status.KNOWN, -len(one.checks), one.op, one.backend)
+        found,
+        key=lambda one: (
+            one.status is Status.KNOWN,
+            -len(one.checks),
+            one.op,
+            one.backend,
+            one.example.case,
+        ),
     )
 
 
 def _kernel_findings(ran: Sequence[Check]) -> Iterator[Finding]:
-    if all(check.status is Status.PASS for check in ran):
+    if not any(check.status.is_failure for check in ran):
         return
     # Workers finish in any order, and ties between rules must not depend on it.
     ran = sorted(ran, key=lambda check: check.case)
     passing = np.array([check.status is Status.PASS for check in ran])
     evidence = Evidence([check.axes for check in ran], passing)
     by_symptom: dict[object, Flags] = defaultdict(lambda: np.zeros_like(passing))
-    for index in np.flatnonzero(~passing):
-        by_symptom[_symptom(ran[index])][index] = True
+    for index, check in enumerate(ran):
+        if check.status.is_failure:
+            by_symptom[_symptom(check)][index] = True
     for failing in by_symptom.values():
-        if ran[failing.argmax()].status is Status.KNOWN:  # one entry is one defect already
-            groups = [(failing, evidence.best_rule(failing, whole=True))]
-        else:
-            groups = _split(evidence, failing)
-        for members, rule in groups:
-            checks = tuple(ran[index] for index in np.flatnonzero(members))
+        for members, rule in _split(evidence, failing):
+            checks = [ran[index] for index in np.flatnonzero(members)]
             also_pass = int((rule.selects & passing).sum()) if rule.terms else 0
             condition = evidence.describe(rule)
             if also_pass:
                 condition += f" (but {also_pass:,} of the cases like this passed)"
             elif len(checks) == len(ran) > 1:
                 condition = "every case that ran"
-            yield Finding(
-                op=checks[0].op,
-                backend=checks[0].backend,
-                status=checks[0].status,
-                fault=checks[0].fault,
-                checks=checks,
-                example=min(checks, key=_size),
-                condition=condition,
-                passing=also_pass,
-            )
+            yield _finding(checks, condition, also_pass)
+
+
+def _finding(checks: Sequence[Check], condition: str = "", passing: int = 0) -> Finding:
+    checks = sorted(checks, key=lambda check: (check.case, check.backend))
+    example = min(checks, key=_size)
+    return Finding(
+        op=example.op,
+        backend=example.backend,
+        status=example.status,
+        fault=example.fault,
+        checks=tuple(checks),
+        example=example,
+        condition=condition,
+        passing=passing,
+    )
 
 
 def _symptom(check: Check) -> object:
-    if check.status is Status.KNOWN:
-        return check.status, check.defect, check.fault
     raised = _EXCEPTION_TYPE.match(check.reason or "")
     return check.status, check.fault, raised and raised.group()
 

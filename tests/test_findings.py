@@ -109,6 +109,16 @@ def test_symptoms_and_backends_are_kept_apart_and_known_comes_last():
     assert [len(finding.checks) for finding in found] == [5, 4, 3, 2, 9]
 
 
+def test_a_known_defect_is_one_finding_over_its_backends_and_faults():
+    known = [
+        check(axes, Status.KNOWN, defect=defect, backend=backend, fault=fault)
+        for defect, backend, fault in [("a", "x", "crash"), ("a", "y", "raised"), ("b", "x", None)]
+        for axes in SPARSE[:3]
+    ]
+    found = findings(known)
+    assert [(one.example.defect, len(one.checks)) for one in found] == [("a", 6), ("b", 3)]
+
+
 def test_the_example_is_the_smallest_case():
     (finding,) = findings(run(lambda lk, **_: lk > 100, PRODUCT))
     assert (finding.example.axes["lq"], finding.example.axes["lk"]) == (1, 128)
