@@ -147,6 +147,10 @@ MANY_ROWS = kg.Matrix(
     "tails and splits of the sum over rows",
     {"rows": (2, 31, 33, 127, 129, 257, 1000, 2049), "cols": (8, 33), "dtype": ("f32", "bf16")},
 )
+FETCHED_AHEAD = kg.Matrix(
+    "several rows for each multiprocessor, and rows of three vectors for each lane",
+    {("rows", "cols", "dtype"): [(700, 2308, "f32"), (70, 768, "bf16")], "data": "varied"},
+)
 
 
 def benchmarks(case: type[NormT], *shapes: tuple[str, int, int]) -> list[kg.Benchmark[NormT]]:

@@ -1,4 +1,4 @@
-"""LayerNorm's gradients. The kernels are in norm_backward.cu."""
+"""LayerNorm's gradients. norm.py chooses the kernels."""
 
 from typing import Any
 

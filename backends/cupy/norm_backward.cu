@@ -2,57 +2,34 @@
 // g = dy * weight:  dx = (g - mean(g) - u * mean(g * u)) * inverse,  dweight = sum of dy * u over
 // rows,  dbias = sum of dy over rows.
 //
-// Just enough teams to fill the GPU each take many rows, so x and dy are read once. A thread always
-// has the same columns, and sums their parameter gradients as it goes. `add_teams` then adds the
-// teams' sums in a fixed order, where atomics would not repeat.
+// Just enough teams to fill the GPU each take many rows. A thread always has the same columns, and
+// sums their parameter gradients as it goes. `add_teams` then adds the teams' sums in a fixed
+// order, where atomics would not repeat.
+//
+// The kernel here takes rows of any length and layout, and reads them again for each pass.
+// norm_backward_staged.cu reads the usual ones once.
 
 #include "norm_statistics.cuh"
 
 using namespace kg;
 
-// A thread's running sums for its columns. They end up in the team's row of a workspace, and with
-// no Vectors they are kept there throughout.
-template <int Width, int Vectors>
-struct ColumnSums {
-  float* home;
-  Floats<Width> held[greater(Vectors, 1)] = {};
-
-  KG_INLINE void add(int slot, i64 column, const Floats<Width>& terms, bool is_first) {
-    if constexpr (Vectors == 0) {
-      held[0] = is_first ? Floats<Width>{} : widened(load_vector<Width>(home + column));
-    }
-    unrolled<Width>([&](int i) { held[slot][i] += terms[i]; });
-    if constexpr (Vectors == 0) save(slot, column);
-  }
-
-  KG_INLINE void save(int slot, i64 column) const {
-    store_vector(home + column, pack<float>(held[slot].values));
-  }
-};
+template <int Width>
+KG_INLINE void accumulate(float* sums, const Floats<Width>& terms, bool is_first) {
+  Floats<Width> total = is_first ? Floats<Width>{} : widened(load_vector<Width>(sums));
+  unrolled<Width>([&](int i) { total[i] += terms[i]; });
+  store_vector(sums, pack<float>(total.values));
+}
 
 // `sums` is [1 + Centred, teams, columns], and there are at least as many rows as teams.
-template <class T, int Width, int Vectors, bool Centred>
+template <class T, int Width, bool Centred>
 __global__ void __launch_bounds__(512)
     norm_backward(Tensor<const T> dy, Tensor<const T> x, Tensor<const T> weight, Tensor<T> dx,
                   Tensor<float> sums, float eps, int team_size) {
-  using Held = Row<T, Width, Vectors>;
   const Team team(team_size);
-  const i64 teams = sums.shape[2];
   const float columns = x.columns();
-  ColumnSums<Width, Vectors> dweight{&sums(0, 0, team.number, 0)};
-  ColumnSums<Width, Vectors> dbias{&sums(0, 1, team.number, 0)};
-
-  const Share<Width, Vectors> first_share(team, x, team.number);
-  const Row<T, Width, 0> weights(first_share, weight);
-  Share<Width, Vectors> next_share = first_share;
-  Held next_row(next_share, x), next_pull(next_share, dy);
-  for (i64 start = 0; start < x.rows(); start += teams) {
-    // The next row is on its way while this one waits for its sums.
-    const Share<Width, Vectors> share = next_share;
-    const Held row = next_row, pull = next_pull;
-    next_share = Share<Width, Vectors>(team, x, start + teams + team.number);
-    next_row = Held(next_share, x);
-    next_pull = Held(next_share, dy);
+  for (i64 start = 0; start < x.rows(); start += sums.shape[2]) {
+    const Share<Width, 0> share(team, x, start + team.number);
+    const Row<T, Width, 0> row(share, x), pull(share, dy), weights(share, weight);
 
     const Statistics statistics = measure<Centred>(team, share, row, columns, eps);
     float level = 0, along = 0;
@@ -64,8 +41,8 @@ __global__ void __launch_bounds__(512)
         along += terms[i] * w[i];
         level += g[i] * w[i];
       });
-      dweight.add(slot, column, terms, start == 0);
-      if constexpr (Centred) dbias.add(slot, column, g, start == 0);
+      accumulate(&sums(0, 0, team.number, 0) + column, terms, start == 0);
+      if constexpr (Centred) accumulate(&sums(0, 1, team.number, 0) + column, g, start == 0);
     });
     along = team.sum(along) / columns;
     level = Centred ? team.sum(level) / columns : 0.0f;
@@ -78,12 +55,6 @@ __global__ void __launch_bounds__(512)
         values[i] = (g[i] * w[i] - level - unit * along) * statistics.inverse;
       });
       share.store(dx, column, values);
-    });
-  }
-  if constexpr (Vectors > 0) {
-    first_share.each([&](int slot, i64 column) {
-      dweight.save(slot, column);
-      if constexpr (Centred) dbias.save(slot, column);
     });
   }
 }

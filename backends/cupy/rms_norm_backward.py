@@ -1,4 +1,4 @@
-"""RMSNorm's gradients. The kernels are in norm_backward.cu."""
+"""RMSNorm's gradients. norm.py chooses the kernels."""
 
 from typing import Any
 
