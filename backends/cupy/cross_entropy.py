@@ -1,4 +1,4 @@
-"""Cross-entropy. The kernel is in cross_entropy.cu, beside that of its gradient."""
+"""Launches the kernel in cross_entropy.cu."""
 
 from pathlib import Path
 from typing import Any
