@@ -126,6 +126,10 @@ QUICK = [
         },
     ),
     kg.Matrix(
+        "enough wide rows for a block each",
+        {"rows": 67, "cols": 16392, ("dtype", "data"): [("f16", "needle"), ("f32", "hidden")]},
+    ),
+    kg.Matrix(
         "more rows than a block or a grid dimension",
         {"rows": (1, 513, 1025, *draw.GRID_EDGES), "cols": (2, 3), "dtype": DTYPES},
         pairwise=False,

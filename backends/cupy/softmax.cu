@@ -3,6 +3,7 @@
 // A team of threads holds a row in registers, so memory is read once and written once. A team is
 // part of a warp for a narrow row and a whole block for a wide one. A row too wide for one block
 // is cut into chunks and read twice: once for each chunk's maximum and sum, and once to finish.
+// softmax_ring.cu takes such rows when there are many, with no mask or alibi.
 
 #include <kernelgauge/kernel.cuh>
 

@@ -1,13 +1,14 @@
-"""Chooses how many threads share a softmax row. The kernel is in softmax.cu."""
+"""Chooses how many threads share a softmax row. The kernels are in softmax*.cu."""
 
 from pathlib import Path
 from typing import Any
 
 import kernelgauge as kg
 from kernelgauge import cuda
-from kernelgauge.backends.cupy import backend
+from kernelgauge.backends.cupy import backend, row_ring
 
 _MODULE = cuda.Module(Path(__file__).with_suffix(".cu"))
+_RING = cuda.Module(Path(__file__).with_name("softmax_ring.cu"))
 
 _WARP = 32
 _SMALLEST_BLOCK, _CHUNK_BLOCK, _LARGEST_BLOCK = 128, 256, 512
@@ -43,6 +44,11 @@ def softmax(x: Any, *, scale: float, mask: Any = None, alibi: Any = None, out: A
         else:
             team = threads = cuda.ceil_div(team, _WARP) * _WARP
         launch("kWholeRow", held, cuda.ceil_div(rows * team, threads), threads, team, 1, None, 0)
+        return
+
+    if vectorized and not biased and 2 * rows >= cuda.properties().multiprocessors:
+        name = cuda.instance("softmax_ring", x.dtype)
+        row_ring.launch(_RING, name, x, x, out, scale)
         return
 
     parts = chunks = cuda.ceil_div(columns, _CHUNK_BLOCK * _MANY)
