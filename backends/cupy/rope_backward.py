@@ -1,15 +1,11 @@
-"""The forward rotation, with the sines negated. The table is small beside dy."""
+"""The rotation of rope.cu, in the other direction."""
 
 from typing import Any
 
-from kernelgauge import cuda
 from kernelgauge.backends.cupy import backend
-from kernelgauge.backends.cupy.rope import rope
-from kernelgauge.backends.cupy.unary import unary
+from kernelgauge.backends.cupy.rope import MODULE, rotate
 
 
 @backend.kernel("rope_backward", dtypes=["f32", "f16", "bf16"])
 def rope_backward(dy: Any, cos: Any, sin: Any, *, interleaved: bool, out: Any) -> None:
-    negated = cuda.empty(sin.shape)
-    unary(sin, function="neg", out=negated)
-    rope(dy, cos, negated, interleaved=interleaved, out=out)
+    rotate(MODULE, dy, out, cos, sin, -1.0, half=cos.shape[-1], interleaved=interleaved)

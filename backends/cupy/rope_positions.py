@@ -1,4 +1,4 @@
-"""Builds the tables with the kernel in rope_positions.cu, and rotates with them."""
+"""Launches the kernel in rope_positions.cu."""
 
 import math
 from pathlib import Path
@@ -6,11 +6,10 @@ from typing import Any
 
 from kernelgauge import cuda
 from kernelgauge.backends.cupy import backend
-from kernelgauge.backends.cupy.rope import rope
+from kernelgauge.backends.cupy.rope import rotate
 
 _MODULE = cuda.Module(Path(__file__).with_suffix(".cu"))
 
-_BLOCK = 256
 _EVERY_PAIR = (-1.0, 0.0)  # a ramp that has ended by the first pair
 
 
@@ -28,9 +27,8 @@ def rope_positions(
     magnitude: float,
     out: Any,
 ) -> None:
-    cos, sin = (cuda.empty((positions.size, rotary_dim // 2)) for _ in range(2))
+    half = rotary_dim // 2
     low, high = yarn or _EVERY_PAIR
     scalars = (-2 * math.log2(base) / rotary_dim, frequency_scale, low, 1 / (high - low), magnitude)
-    blocks = cuda.ceil_div(cos.size, _BLOCK)
-    _MODULE.launch("rope_tables", blocks, _BLOCK, positions, frequency_divisors, cos, sin, *scalars)
-    rope(x, cos, sin, interleaved=interleaved, out=out)
+    arguments = (positions, frequency_divisors, half, *scalars)
+    rotate(_MODULE, x, out, *arguments, half=half, interleaved=interleaved)
