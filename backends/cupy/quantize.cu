@@ -2,18 +2,24 @@
 // for a better scale.
 //
 // A thread encodes one run of values that share a scale, so nothing is reduced across threads.
-// Blocks have awkward sizes, so they are put together in shared memory and leave it side by side.
+// Runs arrive through shared memory where they can. Blocks have awkward sizes, so they too are put
+// together there, and leave it side by side.
 
-#include "blocks.cuh"
+#include "block_units.cuh"
+#include "row_team.cuh"
 
 using namespace kg;
 
 constexpr int kThreads = 128;
 
-KG_INLINE void put_half(u8* field, float value) {
-  const u16 bits = from_float<f16>(value).bits;
-  field[0] = u8(bits);
-  field[1] = u8(bits >> 8);
+// The lowest Bytes of `bits`, into a field of a block in shared memory.
+template <Format F, int Bytes>
+KG_INLINE void put(u8* field, u32 bits) {
+  using Unit = Choose<(sizeof(BlockUnit<F>) > Bytes), u16, BlockUnit<F>>;
+  unrolled<Bytes / sizeof(Unit)>([&](int i) {
+    const Vector<u8, sizeof(Unit)> unit = {Unit(bits >> 8 * sizeof(Unit) * i)};
+    store_vector(field + i * sizeof(Unit), unit);
+  });
 }
 
 // The code of a value, given in steps of its scale.
@@ -23,10 +29,10 @@ KG_INLINE u32 code_of(float steps) {
   if constexpr (F == Format::q8_0) {
     return u8(int(roundf(steps)));
   } else if constexpr (B::kIsFp4) {
-    const float size = fabsf(steps);
-    const u32 code = (size > 0.25f) + (size > 0.75f) + (size > 1.25f) + (size > 1.75f) +
-                     (size > 2.5f) + (size > 3.5f) + (size > 5.0f);
-    return steps < 0 && code > 0 ? code | 8 : code;
+    // Scaled so that e2m1's subnormals are f32's, a level's code is its exponent and first fraction
+    // bit. The addend rounds to that bit, with ties toward zero.
+    const u32 bits = bit_cast<u32>(__fmul_rn(fminf(fabsf(steps), 6.0f), 0x1p-126f));
+    return (bits + (steps < -0.25f ? 0x21fffff : 0x1fffff)) >> 22;
   } else if constexpr (F == Format::iq4_nl) {
     u32 code = 0;
 #pragma unroll
@@ -36,7 +42,7 @@ KG_INLINE u32 code_of(float steps) {
     }
     return code;
   } else {
-    return min(int(__fadd_rn(steps, B::kBias + 0.5f)), B::kHasFifthBits ? 31 : 15);
+    return max(min(int(__fadd_rn(steps, B::kBias + 0.5f)), B::kHasFifthBits ? 31 : 15), 0);
   }
 }
 
@@ -47,7 +53,11 @@ KG_INLINE float2 choose_scale(const float (&values)[Blocks<F>::kRun], u8* block,
   float peak = 0, least = values[0], most = values[0];
 #pragma unroll
   for (const float value : values) {
-    if (fabsf(value) > fabsf(peak)) peak = value;
+    if constexpr (B::kIsFp4 || F == Format::q8_0) {
+      peak = fmaxf(peak, fabsf(value));  // their scales have no sign
+    } else if (fabsf(value) > fabsf(peak)) {
+      peak = value;
+    }
     least = fminf(least, value);
     most = fmaxf(most, value);
   }
@@ -61,8 +71,8 @@ KG_INLINE float2 choose_scale(const float (&values)[Blocks<F>::kRun], u8* block,
                         : F == Format::q8_0   ? fabsf(peak) / 127
                         : F == Format::iq4_nl ? peak / -127
                                               : peak / -B::kBias;
-    put_half(block, scale);
-    if constexpr (B::kHasMinimum) put_half(block + 2, least);
+    put<F, 2>(block, from_float<f16>(scale).bits);
+    if constexpr (B::kHasMinimum) put<F, 2>(block + 2, from_float<f16>(least).bits);
     return {scale, B::kHasMinimum ? least : 0};
   }
 }
@@ -80,39 +90,74 @@ KG_INLINE void encode_run(const float (&values)[Blocks<F>::kRun], u8* block, int
   }
   constexpr int kCodeBytes = F == Format::q8_0 ? B::kRun : B::kRun / 2;
   u8* target = block + B::kCodesAt + run * kCodeBytes;
-#pragma unroll
-  for (int i = 0; i < kCodeBytes; ++i) {
-    target[i] = F == Format::q8_0 ? codes[i] : (codes[i] & 15) | codes[i + B::kRun / 2] << 4;
-  }
-  if constexpr (B::kHasFifthBits) {
-#pragma unroll
-    for (int i = 0; i < 4; ++i) target[i - 4] = u8(fifth_bits >> 8 * i);
-  }
+  const auto byte_at = [&](int i) {
+    if constexpr (F == Format::q8_0) return codes[i];
+    constexpr u32 kLow = B::kHasFifthBits ? 15 : ~0u;
+    return (codes[i] & kLow) + (codes[i + B::kRun / 2] & kLow) * 16;
+  };
+  unrolled<kCodeBytes / 4>([&](int word) {
+    u32 bits = 0;
+    unrolled<4>([&](int i) { bits += byte_at(4 * word + i) << 8 * i; });
+    put<F, 4>(target + 4 * word, bits);
+  });
+  if constexpr (B::kHasFifthBits) put<F, 4>(target - 4, fifth_bits);
 }
 
+// Fetches the runs of all the threads side by side, and returns this thread's. The gap after each
+// run puts neighbours' reads in different banks.
+template <int Run, class T>
+KG_INLINE void load_runs(const T* first, uint4* shared, float (&values)[Run]) {
+  constexpr int kWidth = kVectorWidth<T>, kVectors = Run / kWidth;
+  unrolled<kVectors>([&](int v) {
+    const u32 vector = v * kThreads + threadIdx.x;
+    copy_async(shared + vector + vector / kVectors, first + vector * kWidth);
+  });
+  commit_copies();
+  wait_for_copies();
+  __syncthreads();
+  unpack(load_vector<Run>(reinterpret_cast<const T*>(shared + threadIdx.x * (kVectors + 1))),
+         values);
+}
+
+// `is_dense` promises that x and out are each one aligned, dense row.
 template <Format F>
 __global__ void __launch_bounds__(kThreads)
     quantize(const __grid_constant__ AnyTensor x, const __grid_constant__ Tensor<u8> out,
-             float factor) {
+             float factor, bool is_dense) {
   using B = Blocks<F>;
   constexpr int kRuns = B::kSize / B::kRun, kBlocks = kThreads / kRuns;
-  __shared__ u8 staged[kBlocks * B::kBytes];
+  constexpr int kOutputVectors = kBlocks * B::kBytes / 16;
+  __shared__ uint4 runs[kThreads * (B::kRun / 4 + 1)], encoded[kOutputVectors];
   __shared__ u8* targets[kBlocks];
-  const int count = lesser(x.size() / B::kSize - i64(blockIdx.x) * kBlocks, kBlocks);
+  u8* staged = reinterpret_cast<u8*>(encoded);
+  const i64 start = i64(blockIdx.x) * kBlocks;
+  const bool is_whole = is_dense && (start + kBlocks) * B::kSize <= x.columns();
+  const int count = is_whole ? kBlocks : lesser(x.size() / B::kSize - start, kBlocks);
   const int mine = threadIdx.x / kRuns, run = threadIdx.x % kRuns;
-  if (mine < count) {
-    i64 row = i64(blockIdx.x) * kBlocks + mine;
+
+  float values[B::kRun] = {};
+  if (is_whole) {
+    x.visit([&](auto* typed) { load_runs(typed + start * B::kSize, runs, values); });
+  } else if (mine < count) {
+    i64 row = start + mine;
     const i64 block = take_digit(row, x.columns() / B::kSize);
     const RowIndex at = x.locate(row);
     const i64 first = x.offset(at) + (block * B::kSize + run * B::kRun) * x.stride[3];
-    float values[B::kRun];
     x.visit([&](auto* typed) { load_floats(typed + first, x.stride[3], B::kRun, values); });
-#pragma unroll
-    for (float& value : values) value = __fmul_rn(value, factor);
-    encode_run<F>(values, staged + mine * B::kBytes, run);
     if (run == 0) targets[mine] = out.row(at) + block * B::kBytes;
   }
+  if (factor != 1) unrolled<B::kRun>([&](int i) { values[i] = __fmul_rn(values[i], factor); });
+  encode_run<F>(values, staged + mine * B::kBytes, run);
   __syncthreads();
+
+  if (is_whole) {
+    uint4* target = reinterpret_cast<uint4*>(out.data + start * B::kBytes);
+    unrolled<ceil_div(kOutputVectors, kThreads)>([&](int v) {
+      const int i = v * kThreads + threadIdx.x;
+      if (i < kOutputVectors) target[i] = encoded[i];
+    });
+    return;
+  }
   for (int i = threadIdx.x; i < count * B::kBytes; i += kThreads) {
     targets[i / B::kBytes][i % B::kBytes] = staged[i];
   }
