@@ -12,18 +12,18 @@ using namespace kg;
 constexpr int kBatch = 4;  // loads that a thread has in flight
 
 // The sum of the vectors of each four adjacent lanes. All 32 lanes must call it.
-template <class T>
-KG_INLINE float quad_sum(const Vector<T> (&vectors)[kBatch]) {
+template <class T, int N>
+KG_INLINE float quad_sum(const Vector<T> (&vectors)[N]) {
   if constexpr (is_same<T, f32> || (is_same<T, bf16> && __CUDA_ARCH__ < 800)) {
     float sum = 0;
-    unrolled<kBatch>(
+    unrolled<N>(
         [&](int v) { unrolled<kVectorWidth<T>>([&](int i) { sum += to_float(vectors[v][i]); }); });
     return warp_reduce(sum, Sum(), 4);
   } else {
     // Tensor cores truncate, so the running sum is kept outside them.
     float sums[4] = {};
     constexpr u32 kOnes = is_same<T, bf16> ? 0x3f803f80u : 0x3c003c00u;
-    unrolled<kBatch>([&](int v) {
+    unrolled<N>([&](int v) {
       if constexpr (sizeof(T) == 2) {
         mma<T>(sums, vectors[v].words, kOnes, kOnes);
       } else {
@@ -65,4 +65,32 @@ __global__ void rowsum(Tensor<const T> x, Tensor<float> out, i64 length, int tea
   }
   sum = team.sum(team.member % 4 == 0 ? sum : 0.0f);
   if (team.member == 0 && row < x.rows()) out.row(at)[chunk * out.stride[3]] = sum;
+}
+
+// One short row is too little for a team to have in flight, so here a warp takes 32 rows, and each
+// four lanes four of them. x has two axes, and aligned, dense rows of whole vectors.
+template <class T>
+__global__ void __launch_bounds__(128, 8) rowsum_short(Tensor<const T> x, Tensor<float> out) {
+  constexpr int kWidth = kVectorWidth<T>, kQuads = kWarpSize / 4;
+  const int lane = threadIdx.x % kWarpSize, member = lane % 4, columns = x.columns();
+  const i64 first = i64(blockIdx.x) * blockDim.x + threadIdx.x - lane + lane / 4;
+  const i64 remaining = x.shape[2] - first;
+  const T* source = x.data + first * x.stride[2];
+
+  float sum = 0;  // each of the four lanes keeps one row's
+#pragma unroll 1
+  for (int start = 0; start < columns; start += 8 * kWidth) {
+    Vector<T> vectors[4][2] = {};
+    unrolled<8>([&](int i) {
+      const int row = i / 2 * kQuads, column = start + (i % 2 * 4 + member) * kWidth;
+      if (row < remaining && column < columns) {
+        vectors[i / 2][i % 2] = load_vector<kWidth>(source + row * x.stride[2] + column);
+      }
+    });
+    unrolled<4>([&](int r) {
+      const float part = quad_sum(vectors[r]);
+      if (r == member) sum += part;
+    });
+  }
+  if (member * kQuads < remaining) out.data[(first + member * kQuads) * out.stride[2]] = sum;
 }
