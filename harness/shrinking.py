@@ -85,12 +85,18 @@ class Shrinker:
             if any(check.status == Status.PASS for check in ran):
                 # As one kind of failure on one axis, so that they make one finding about it.
                 alike = [
-                    replace(check, axes={axis: check.axes[axis]}, fault=None, reason=None)
+                    replace(
+                        check,
+                        status=Status.FAIL if fails(check) else check.status,
+                        axes={axis: check.axes[axis]},
+                        fault=None,
+                        reason=None,
+                    )
                     for check in ran
                 ]
                 parts = [found.condition for found in findings(alike) if found.condition]
-                values = ", ".join(str(check.axes[axis]) for check in ran if fails(check))
-                said.append(" or ".join(parts) or f"{axis} in ({values})")
+                failing = ", ".join(str(check.axes[axis]) for check in ran if fails(check))
+                said.append(" or ".join(parts) or f"{axis} in ({failing})")
         return said
 
 

@@ -167,13 +167,14 @@ def to_line(record: Run | Check) -> str:
 class ResultsWriter:
     """Writes `folder/results.jsonl` a whole line at a time, so a killed run loses nothing."""
 
-    def __init__(self, folder: Path, run: Run) -> None:
+    def __init__(self, folder: Path, run: Run | str) -> None:
         folder.mkdir(parents=True, exist_ok=True)
         self._file = (folder / RESULTS_FILE).open("w", encoding="utf-8", buffering=1)
         self.write(run)
 
-    def write(self, record: Run | Check) -> None:
-        self._file.write(to_line(record) + "\n")
+    def write(self, record: Run | Check | str) -> None:
+        """A string is a record that has been through `to_line` already."""
+        self._file.write(f"{record if isinstance(record, str) else to_line(record)}\n")
 
     def close(self) -> None:
         self._file.close()

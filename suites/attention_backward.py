@@ -110,7 +110,8 @@ FULL = [
     ),
     kg.Matrix(
         "tails with shifted logits, in each dtype and kind of causal mask",
-        {LENGTHS: _squares(*draw.TAILS[1:-1]), TRIANGLE: TRIANGLES, "dtype": DTYPES, **ONE_GROUP}
+        {LENGTHS: _squares(*draw.TAILS[1:-1]), TRIANGLE: TRIANGLES, "dtype": DTYPES}
+        | ONE_GROUP
         | {"data": ("low", "high", "twins"), HEAD: [(64, 64), (128, 128)]},
     ),
     kg.Matrix(

@@ -7,7 +7,7 @@ from torch.nn import functional
 
 import kernelgauge as kg
 from kernelgauge.backends.torch import kernel
-from kernelgauge.backends.torch.intermediates import format_of
+from kernelgauge.backends.torch.tensors import format_of
 
 _ARITHMETIC = {"add": torch.add, "sub": torch.sub, "mul": torch.mul, "div": torch.div}
 _ACTIVATIONS = {

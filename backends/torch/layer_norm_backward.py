@@ -4,7 +4,7 @@ import torch
 
 import kernelgauge as kg
 from kernelgauge.backends.torch import kernel
-from kernelgauge.backends.torch.intermediates import format_of
+from kernelgauge.backends.torch.tensors import format_of
 
 
 def _precision(x: torch.Tensor) -> kg.Precision:

@@ -23,6 +23,10 @@ _CARRIERS = {"bf16": torch.int16, "e4m3": torch.uint8, "e5m2": torch.uint8}
 _NAMES = {dtype: name for name, dtype in TORCH_DTYPES.items()}
 
 
+def format_of(tensor: torch.Tensor) -> str:
+    return _NAMES[tensor.dtype]
+
+
 def view_bytes(buffer: Any, view: kg.View) -> Any:
     """A tensor over a u8 tensor that starts where its storage does."""
     empty = torch.empty(0, dtype=TORCH_DTYPES[view.dtype], device=buffer.device)

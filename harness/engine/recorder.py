@@ -1,11 +1,10 @@
 """Writes the results file as reports come in, from this process or from pytest-xdist's workers."""
 
 from pathlib import Path
-from typing import TextIO
 
 import pytest
 
-from kernelgauge.reports.results import REPORT_FILE, RESULTS_FILE, Results, Run, to_line
+from kernelgauge.reports.results import REPORT_FILE, Results, ResultsWriter, Run
 
 RECORDER = "kernelgauge-recorder"
 
@@ -15,20 +14,18 @@ class Recorder:
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
-        self._file: TextIO | None = None
+        self._file: ResultsWriter | None = None
         self.results: Results | None = None
 
     def begin(self, run: Run | str) -> None:
-        self._folder.mkdir(parents=True, exist_ok=True)
         (self._folder / REPORT_FILE).unlink(missing_ok=True)
-        self._file = (self._folder / RESULTS_FILE).open("w", encoding="utf-8", buffering=1)
-        self._file.write(f"{run if isinstance(run, str) else to_line(run)}\n")
+        self._file = ResultsWriter(self._folder, run)
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         if self._file is None and (run := vars(report).get("kernelgauge_run")):
             self.begin(run)
         if self._file is not None and (check := vars(report).get("kernelgauge_check")):
-            self._file.write(f"{check}\n")
+            self._file.write(check)
 
     @pytest.hookimpl(tryfirst=True)  # before pytest-xdist waits for its workers to end
     def pytest_sessionfinish(self) -> None:
