@@ -11,6 +11,8 @@ _FORWARD = cuda.Module(Path(__file__).with_name("norm.cu"))
 _BACKWARD = cuda.Module(Path(__file__).with_name("norm_backward.cu"))
 _STAGED = cuda.Module(Path(__file__).with_name("norm_backward_staged.cu"))
 
+# LayerNorm has two sums across a team to pay for, so its threads hold more than RMSNorm's four.
+_CENTRED_VECTORS = 6
 # The threads whose registers a multiprocessor has room for, by the vectors that each one holds.
 _RESIDENT_THREADS = {0: 512, 2: 512, 3: 384}
 # The rows that a team fetches ahead, and the vectors that a thread may hold. The first wins a tie.
@@ -25,7 +27,7 @@ def forward(x: Any, weight: Any, bias: Any, eps: float, out: Any) -> None:
     if x.size == 0:
         return
     parameters = [cuda.tensor(array) for array in (weight, bias) if array is not None]
-    plan = row_team.plan(x, out, *parameters, vectors=4)
+    plan = row_team.plan(x, out, *parameters, vectors=4 if bias is None else _CENTRED_VECTORS)
     name = cuda.instance("norm_forward", x.dtype, plan.width, plan.vectors, bias is not None)
     team = plan.team
     _FORWARD.launch(
