@@ -68,13 +68,19 @@ def test_grouped_vectors_become_columns_of_one_product(launched):
 
 
 @pytest.mark.parametrize(
-    ("shape", "path"),
-    [((700, 100), "32, false, kWholeRow"), ((2, 20000), "kFinish"), ((2, 1_100_000), "merge")],
+    ("multiprocessors", "shape", "path"),
+    [
+        (4, (700, 100), "32, false, kWholeRow"),
+        (8, (2, 20000), "kFinish"),
+        (8, (2, 1_100_000), "merge"),
+        (4, (2, 100_000), "softmax_ring"),
+    ],
 )
-def test_each_softmax_path(launched, shape, path):
+def test_each_softmax_path(launched, multiprocessors, shape, path):
     x, out = integers(shape, "f32"), cuda.empty(shape)
     x[0, : shape[1] // 2] = x[1] = -np.inf
-    softmax(x, scale=0.5, out=out)
+    with cuda.use_runtime(Emulator(multiprocessors=multiprocessors)):
+        softmax(x, scale=0.5, out=out)
     assert path in launched()
     assert not out[1].any()
     expected = special.softmax(0.5 * np.delete(x, 1, 0).astype(np.float64), axis=-1)
