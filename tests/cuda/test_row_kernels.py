@@ -1,4 +1,4 @@
-"""Rings that wrap, and blocks that take many rows or heads, on an emulated GPU that small inputs overflow."""
+"""Rings that wrap, and blocks that take many rows or heads, on a small emulated GPU."""
 
 from unittest import mock
 
