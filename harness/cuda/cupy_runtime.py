@@ -21,13 +21,31 @@ class _Kernel:
         self._shared_allowed = 0
 
     def launch(self, grid: Extent, block: Extent, shared: int, parameters: int) -> None:
+        self._allow(shared)
+        check(api.cuLaunchKernel(self._function, *grid, *block, shared, _stream(), parameters, 0))
+
+    def launch_early(self, grid: Extent, block: Extent, shared: int, parameters: int) -> None:
+        self._allow(shared)
+        early = api.CUlaunchAttribute()
+        early.id = api.CUlaunchAttributeID.CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION
+        early.value.programmaticStreamSerializationAllowed = 1
+        config = api.CUlaunchConfig()
+        config.gridDimX, config.gridDimY, config.gridDimZ = grid
+        config.blockDimX, config.blockDimY, config.blockDimZ = block
+        config.sharedMemBytes, config.hStream = shared, _stream()
+        config.attrs, config.numAttrs = [early], 1
+        check(api.cuLaunchKernelEx(config, self._function, parameters, 0))
+
+    def _allow(self, shared: int) -> None:
         # Past 48 KB, static memory included, a kernel has to ask first.
         if shared > self._shared_allowed:
             limit = api.CUfunction_attribute.CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES
             check(api.cuFuncSetAttribute(self._function, limit, shared))
             self._shared_allowed = shared
-        stream = api.CUstream(cupy.cuda.get_current_stream().ptr)
-        check(api.cuLaunchKernel(self._function, *grid, *block, shared, stream, parameters, 0))
+
+
+def _stream() -> Any:
+    return api.CUstream(cupy.cuda.get_current_stream().ptr)
 
 
 class _CupyRuntime:

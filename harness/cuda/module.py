@@ -17,6 +17,7 @@ from kernelgauge.references.formats import DTYPES, dtype_name
 _MAX_GRID = (2**31 - 1, 65535, 65535)
 _MAX_BLOCK = (1024, 1024, 64)
 _MAX_THREADS = 1024
+_EARLY_FROM = 90
 
 
 def instance(template: str, *arguments: Any) -> str:
@@ -56,11 +57,13 @@ class Module:
         block: int | Sequence[int],
         *arguments: Any,
         shared: int = 0,
+        early: bool = False,
     ) -> None:
         """Queue a kernel on the current stream. A grid with no blocks does nothing.
 
         Each argument is converted to the type that the kernel declares. `shared` is the size of
-        dynamic shared memory in bytes.
+        dynamic shared memory in bytes. With `early`, a GPU from sm_90 may start the kernel while
+        the previous one runs, so it must call `wait_for_previous_kernel`.
         """
         blocks, threads = _extent("grid", grid, _MAX_GRID), _extent("block", block, _MAX_BLOCK)
         if 0 in blocks:
@@ -75,7 +78,9 @@ class Module:
                 kernel = runtime.load(self.source, name)
                 self._loaded[runtime, name] = kernel, Arguments(name, kernel.signature)
             kernel, memory = self._loaded[runtime, name]
-            kernel.launch(blocks, threads, shared, memory.fill(arguments))
+            is_early = early and runtime.properties.capability >= _EARLY_FROM
+            launch = kernel.launch_early if is_early else kernel.launch
+            launch(blocks, threads, shared, memory.fill(arguments))
 
 
 def _extent(what: str, sizes: int | Sequence[int], limits: Extent) -> Extent:

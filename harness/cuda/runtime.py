@@ -34,6 +34,9 @@ class Kernel(Protocol):
     def launch(self, grid: Extent, block: Extent, shared: int, parameters: int) -> None:
         """`parameters` is the address of an array of pointers, one to each argument."""
 
+    def launch_early(self, grid: Extent, block: Extent, shared: int, parameters: int) -> None:
+        """The same, but it may start before the previous kernel ends. From sm_90."""
+
 
 class Runtime(Protocol):
     """A device and its array library."""

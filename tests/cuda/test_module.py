@@ -1,6 +1,7 @@
 """Launching, and the conversion of arguments, on the emulator."""
 
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -86,3 +87,15 @@ def test_require_declines_on_an_older_gpu():
         cuda.require(80, "bf16 mma")
         with pytest.raises(kg.Unsupported, match=r"fp8 mma needs sm_89, and .* is sm_80"):
             cuda.require(89, "fp8 mma")
+
+
+@pytest.mark.parametrize(
+    ("capability", "early", "method"),
+    [(90, True, "launch_early"), (89, True, "launch"), (90, False, "launch")],
+)
+def test_a_launch_is_early_only_if_asked_and_possible(capability, early, method):
+    runtime, kernel = HostRuntime(capability), mock.Mock(signature="")
+    runtime.load = lambda *_: kernel
+    with cuda.use_runtime(runtime):
+        MODULE.launch("echo", 3, 32, shared=16, early=early)
+    assert kernel.method_calls == [(method, ((3, 1, 1), (32, 1, 1), 16, mock.ANY), {})]

@@ -65,3 +65,5 @@ class _Kernel:
         self._reverse = not self._reverse
         if error := self._run(sizes, ctypes.c_void_p(parameters)):
             raise KernelFault(f"{self._name}: {error.decode()}")
+
+    launch_early = launch

@@ -147,6 +147,23 @@ KG_INLINE void wait_for_copies() {
 #endif
 }
 
+// Early launches, from sm_90 ---------------------------------------------------------------------
+
+// Once every block has called this or ended, a next kernel launched with `early=True` may start.
+KG_INLINE void let_next_kernel_start() {
+#if __CUDA_ARCH__ >= 900
+  asm volatile("griddepcontrol.launch_dependents;");
+#endif
+}
+
+// Waits until the previous kernel has ended and its writes can be read. A kernel that is launched
+// early must call this before it touches global memory. After an ordinary launch it does nothing.
+KG_INLINE void wait_for_previous_kernel() {
+#if __CUDA_ARCH__ >= 900
+  asm volatile("griddepcontrol.wait;" ::: "memory");
+#endif
+}
+
 // Tensor cores; below, g = lane / 4 and t = lane % 4 ---------------------------------------------
 
 // Loads Count (1, 2 or 4) 8x8 matrices of 16-bit elements from shared memory. Lane 8m + r gives

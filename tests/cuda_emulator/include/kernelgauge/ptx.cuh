@@ -86,6 +86,10 @@ inline void wait_for_copies() {
   machine::wait(machine::kCopies, Pending);
 }
 
+// Kernels run one after another here.
+inline void let_next_kernel_start() {}
+inline void wait_for_previous_kernel() {}
+
 template <bool Transpose = false, int Count>
 inline void load_matrices(u32 (&words)[Count], const void* row) {
   machine::MatrixLoad operands = {row, words, Count, Transpose};
