@@ -4,15 +4,13 @@ attention_scoring.cuh and attention_problem.cuh are the device's side.
 """
 
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 import kernelgauge as kg
 from kernelgauge import cuda
-
-_MERGE = cuda.Module(Path(__file__).with_name("merge_states.cu"))
+from kernelgauge.backends.cupy.attention_merge import merge
 
 # In the order of `Format`.
 _FORMATS = ("f32", "f16", "bf16", "e4m3", "e5m2", "bool", "q8_0", "q4_0")
@@ -23,7 +21,8 @@ KEYS_PER_TILE = 64
 _SHORTEST_SPLIT = 2 * KEYS_PER_TILE
 # A longer sum in one f32 accumulator loses accuracy, on tensor cores above all.
 _LONGEST_SPLIT = 1 << 16
-_MERGE_BLOCK, _MERGE_WIDTH, _WARP = 128, 8, 32
+# Whether the merge of the splits is launched while they still run.
+_EARLY_MERGE = True
 
 
 def stored(array: Any, block_format: str | None = None) -> tuple[cuda.Tensor | None, int]:
@@ -124,7 +123,8 @@ class Problem:
         plan.module.launch(plan.name, grid, plan.threads, members, shared=plan.shared)
         if splits > 1:
             steps = (self.out.size, self.out.size // columns)
-            merge(out, lse, splits, steps, self.out, self.lse)
+            values, logs = (states.narrow(0, 0, batch) for states in (out, lse))
+            merge(values, logs, splits, steps, self.out, self.lse, early=_EARLY_MERGE)
 
     def _splits(self, blocks: int, plan: Plan) -> int:
         """As many as run at once, since a second wave would find the memory system idle."""
@@ -135,30 +135,3 @@ class Problem:
             seen = min(seen, self.scoring.window + self.q.shape[2])
         to_fill = min(resident // blocks, seen // _SHORTEST_SPLIT)
         return max(to_fill, cuda.ceil_div(seen, _LONGEST_SPLIT), 1)
-
-
-def merge(
-    values: cuda.Tensor,
-    logs: cuda.Tensor,
-    states: int,
-    steps: tuple[int, int],
-    out: cuda.Tensor,
-    lse: Any,
-) -> None:
-    """Merges states that lie `steps` apart in `values` and `logs`, which index like the results."""
-
-    def as_column(array: Any) -> cuda.Tensor:
-        tensor = cuda.tensor(array)
-        return tensor.strided((*tensor.shape, 1), (*tensor.strides, 0))
-
-    vectors = out.size // out.shape[-1] * cuda.ceil_div(out.shape[-1], _MERGE_WIDTH)
-    spare = cuda.ceil_div(cuda.properties().multiprocessors * 4 * _MERGE_BLOCK, vectors)
-    team = min(cuda.next_power_of_two(min(cuda.ceil_div(states, 2), spare)), _WARP)
-    _MERGE.launch(
-        cuda.instance("merge_states", values.dtype),
-        cuda.ceil_div(vectors * team, _MERGE_BLOCK),
-        _MERGE_BLOCK,
-        *(values, steps[0], as_column(logs), steps[1], states, team),
-        out,
-        None if lse is None else as_column(lse),
-    )

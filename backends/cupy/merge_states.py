@@ -5,7 +5,7 @@ from typing import Any
 import kernelgauge as kg
 from kernelgauge import cuda
 from kernelgauge.backends.cupy import backend
-from kernelgauge.backends.cupy.attention_problem import merge
+from kernelgauge.backends.cupy.attention_merge import merge
 
 
 @backend.kernel("merge_states", dtypes=["f32", "f16", "bf16"], precision=kg.Precision(math="fast"))
