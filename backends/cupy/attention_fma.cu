@@ -18,7 +18,7 @@ union Workspace {
     FloatTile<Rows, kKeys> weights;
     FloatTile<kKeys, kColumns> v;
   } mixing;
-  Outcome<1, Rows, kColumns> outcome;
+  Outcome<Rows, kColumns> outcome;
 };
 
 template <int Rows>
@@ -77,10 +77,10 @@ __global__ void __launch_bounds__(kFmaThreads, 2)
   for (int i = 0; i < kOwnRows; ++i) {
     const int row = thread_y() + i * kSide;
     const float total = warp_reduce(sum[i], Sum(), kSide);
-    if (thread_x() == 0) shared.outcome.top[0][row] = top[i], shared.outcome.sum[0][row] = total;
+    if (thread_x() == 0) shared.outcome.top[row] = top[i], shared.outcome.sum[row] = total;
 #pragma unroll
     for (int j = 0; j < kOwnColumns; ++j) {
-      shared.outcome.values[0][row][product_column(j)] = mixed[i][j];
+      shared.outcome.values[row][product_column(j)] = mixed[i][j];
     }
   }
   shared.outcome.finish(share);

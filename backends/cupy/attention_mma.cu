@@ -1,8 +1,7 @@
 // Attention on tensor cores, by online softmax. K and V need aligned, dense rows.
 //
-// Tiles of K and of V arrive in turn by asynchronous copy, in a ring of Stages of each. Scores and
-// weights never leave registers. The four warps divide the work in one of three ways:
-//   Rows = 16, for decoding: they share the rows, and each takes a quarter of a tile's keys.
+// Tiles of K and of V arrive in turn by asynchronous copy, each while the other is used. Scores and
+// weights never leave registers. The four warps divide the rows in one of two ways:
 //   Rows = 64: each takes 16 rows.
 //   Rows = 128, for prefill: each takes 32 rows, which halves the reads of shared memory. That
 //     leaves no registers for a bias or a page table, and the scale must be positive.
@@ -39,28 +38,27 @@ KG_INLINE void load_queries(Tile<T, Rows, Depth>& tile, const Share& share) {
 
 // T is what the tensor cores multiply and S is how K and V are stored. Smaller heads are padded
 // with zeros to Depth and Columns.
-template <class T, class S, int Depth, int Columns, int Rows, int Stages>
+template <class T, class S, int Depth, int Columns, int Rows>
 __global__ void __launch_bounds__(kThreads, 2) attend_mma(const __grid_constant__ Problem problem) {
   constexpr bool kPlain = Rows == 128;
-  constexpr int kParts = Rows == 16 ? kWarps : 1, kOwnRows = Rows * kParts / kWarps;
-  constexpr int kOwnKeys = kKeys / kParts, M = kOwnRows / 16, N = kOwnKeys / 8;
+  constexpr int kOwnRows = Rows / kWarps, M = kOwnRows / 16, N = kKeys / 8;
   union Workspace {
     struct {
       Tile<T, Rows, Depth> q;
-      Tile<S, kKeys, Depth> k[Stages];
-      Tile<S, kKeys, Columns> v[Stages];
+      Tile<S, kKeys, Depth> k;
+      Tile<S, kKeys, Columns> v;
     } tiles;
-    Outcome<kParts, Rows, Columns> outcome;
+    Outcome<Rows, Columns> outcome;
   };
   auto& tiles = dynamic_shared<Workspace>()->tiles;
   const Share share(problem, Rows, Columns);
   const Scoring& scoring = problem.scoring;
-  const int part = warp_id() % kParts, own_row = warp_id() / kParts * kOwnRows;
+  const int own_row = warp_id() * kOwnRows;
 
-  const auto fetch = [&](auto& ring, const Stored& cache, int first, int size, int step) {
+  const auto fetch = [&](auto& tile, const Stored& cache, int first, int size, int step) {
     const int start = share.begin + step * kKeys;
     if (start < share.end) {
-      ring[step % Stages].template fetch<kThreads>(share.end - start, size - first, [&](int row) {
+      tile.template fetch<kThreads>(share.end - start, size - first, [&](int row) {
         const i64 offset = share.key_offset<!kPlain>(cache, start + row);
         return static_cast<const S*>(cache.data) + first + offset;
       });
@@ -73,16 +71,12 @@ __global__ void __launch_bounds__(kThreads, 2) attend_mma(const __grid_constant_
   };
   // The barrier also frees the tile that was used last, for the fetch that follows.
   const auto await_tile = [] {
-    wait_for_copies<2 * Stages - 2>();
+    wait_for_copies();
     __syncthreads();
   };
 
   load_queries<S>(tiles.q, share);
-#pragma unroll 1
-  for (int step = 0; step < Stages; ++step) {
-    fetch_k(step);
-    if (step < Stages - 1) fetch_v(step);
-  }
+  fetch_k(0);
 
   // Without a bias, scores stay unscaled, and the scale joins the exponent's constant.
   const float unit = kPlain ? scoring.scale : 1.0f, rate = unit * kLog2E;
@@ -94,11 +88,11 @@ __global__ void __launch_bounds__(kThreads, 2) attend_mma(const __grid_constant_
 
 #pragma unroll 1
   for (int step = 0; share.begin + step * kKeys < share.end; ++step) {
-    const int start = share.begin + step * kKeys + part * kOwnKeys, last = start + kOwnKeys - 1;
+    const int start = share.begin + step * kKeys, last = start + kKeys - 1;
     float scores[M][N][4] = {};
     await_tile();
-    fetch_v(step + Stages - 1);
-    add_dots(scores, tiles.q, own_row, tiles.k[step % Stages], part * kOwnKeys);
+    fetch_v(step);
+    add_dots(scores, tiles.q, own_row, tiles.k, 0);
 
     const auto each_row = [&](auto action) {
 #pragma unroll
@@ -118,7 +112,7 @@ __global__ void __launch_bounds__(kThreads, 2) attend_mma(const __grid_constant_
       });
     }
     await_tile();
-    fetch_k(step + Stages);
+    fetch_k(step + 1);
 
     each_row([&](int r, auto score) {
       float largest = top[r];
@@ -135,7 +129,7 @@ __global__ void __launch_bounds__(kThreads, 2) attend_mma(const __grid_constant_
 #pragma unroll
       for (int i = 0; i < Columns / 4; ++i) row_element(mixed, r, i) *= decay;
     });
-    add_product<T>(mixed, scores, tiles.v[step % Stages], part * kOwnKeys);
+    add_product<T>(mixed, scores, tiles.v, 0);
   }
 
   wait_for_copies();
@@ -145,10 +139,10 @@ __global__ void __launch_bounds__(kThreads, 2) attend_mma(const __grid_constant_
   for (int r = 0; r < 2 * M; ++r) {
     const int row = own_row + fragment_row(r);
     const float total = warp_reduce(sum[r], Sum(), 4);
-    if (lane_id() % 4 == 0) outcome.top[part][row] = top[r] * unit, outcome.sum[part][row] = total;
+    if (lane_id() % 4 == 0) outcome.top[row] = top[r] * unit, outcome.sum[row] = total;
 #pragma unroll
     for (int i = 0; i < Columns / 4; ++i) {
-      outcome.values[part][row][product_column<S>(i)] = row_element(mixed, r, i);
+      outcome.values[row][product_column<S>(i)] = row_element(mixed, r, i);
     }
   }
   outcome.finish(share);

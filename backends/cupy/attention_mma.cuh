@@ -32,15 +32,17 @@ struct Tile {
   alignas(16) S at[Rows][Columns + kWidth];
 
   // Starts copying `count` aligned rows of `size` elements, from `source(row)`. The rest is zero.
+  // Threads is the whole block or one warp.
   template <int Threads, class Source>
   KG_INLINE void fetch(int count, int size, Source source) {
     constexpr int kTeam = 8, kRowStep = Threads / kTeam, kColumnStep = kTeam * kWidth;
     static_assert(Columns % kColumnStep == 0 && Rows % kRowStep == 0, "no partial steps");
-    const int column = threadIdx.x % kTeam * kWidth;
+    const u32 thread = Threads == kWarpSize ? lane_id() : threadIdx.x;
+    const int column = thread % kTeam * kWidth;
     const auto each = [&](auto clamp, auto bytes) {
 #pragma unroll
       for (int i = 0; i < Rows; i += kRowStep) {
-        const int row = i + threadIdx.x / kTeam;
+        const int row = i + thread / kTeam;
         const S* from = source(clamp(row)) + column;
 #pragma unroll
         for (int j = 0; j < Columns; j += kColumnStep) {

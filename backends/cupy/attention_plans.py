@@ -4,12 +4,13 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from kernelgauge import cuda
+from kernelgauge.backends.cupy.attention_decode import DECODE_ROWS, decode_plan
 from kernelgauge.backends.cupy.attention_problem import KEYS_PER_TILE, Plan, Problem
 
 _MMA = cuda.Module(Path(__file__).with_name("attention_mma.cu"))
 _FMA = cuda.Module(Path(__file__).with_name("attention_fma.cu"))
 
-_DECODE_ROWS, _NARROW_ROWS, _WIDE_ROWS = 16, 64, 128
+_NARROW_ROWS, _WIDE_ROWS = 64, 128
 # Key and value sizes that heads are padded to, by the bytes of a stored element. They are few,
 # because each is compiled on its own. A wider V is taken in chunks.
 _HEADS = {
@@ -43,25 +44,23 @@ def _tensor_core_plans(problem: Problem) -> Iterator[Plan]:
         return
     depth, columns = head
 
-    def plan(rows: int, stages: int) -> Plan:
-        ring = stages * KEYS_PER_TILE * ((depth + columns) * k.itemsize + 32)
-        tiles = rows * (2 * depth + 16) + ring
-        shared = max(tiles, _outcome_bytes(max(rows, _NARROW_ROWS), columns))
-        name = cuda.instance("attend_mma", dtype, k.dtype, depth, columns, rows, stages)
+    def plan(rows: int) -> Plan:
+        keys = KEYS_PER_TILE * ((depth + columns) * k.itemsize + 32)
+        tiles = rows * (2 * depth + 16) + keys
+        shared = max(tiles, _outcome_bytes(rows, columns))
+        name = cuda.instance("attend_mma", dtype, k.dtype, depth, columns, rows)
         return Plan(_MMA, name, rows, columns, 128, shared)
 
-    if problem.rows <= _DECODE_ROWS:
-        # Enough stages for some 48 KB in flight.
-        yield plan(_DECODE_ROWS, 3 if depth * k.itemsize <= 128 else 2)
-        yield plan(_DECODE_ROWS, 1)
+    if problem.rows <= DECODE_ROWS:
+        yield decode_plan(problem, dtype, depth, columns)
     is_plain = problem.scoring.is_plain and problem.page_table is None and k.itemsize == 2
     if is_plain and problem.rows > _NARROW_ROWS and columns <= 128:
-        yield plan(_WIDE_ROWS, 1)
-    yield plan(_NARROW_ROWS, 1)
+        yield plan(_WIDE_ROWS)
+    yield plan(_NARROW_ROWS)
 
 
 def _general_plan(problem: Problem) -> Plan:
-    rows = _DECODE_ROWS if problem.rows <= 2 * _DECODE_ROWS else _NARROW_ROWS
+    rows = DECODE_ROWS if problem.rows <= 2 * DECODE_ROWS else _NARROW_ROWS
     shared = 4 * (rows * (_FMA_DEPTH + 4) + KEYS_PER_TILE * (_FMA_COLUMNS + 4))
     return Plan(_FMA, cuda.instance("attend_fma", rows), rows, _FMA_COLUMNS, 256, shared)
 

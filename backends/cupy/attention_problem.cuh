@@ -23,6 +23,11 @@ struct Problem {
   float v_scale;
 };
 
+// A key's indices along axes 0 and 2 of k and v.
+struct Place {
+  u32 page, slot;
+};
+
 // One block's share. The grid is (KV heads x row tiles x batch, splits, column chunks).
 struct Share {
   const Problem& problem;
@@ -40,13 +45,31 @@ struct Share {
     rows = lesser(all_rows - first_row, tile_rows);
     first_column = blockIdx.z * tile_columns;
 
-    const int keys = problem.lengths.data ? problem.lengths(0, 0, 0, batch) : problem.k.shape[2];
+    const int keys = length();
     first_position = keys - queries;
     const int first = greater(query(0).position - problem.scoring.farthest, 0);
     const int last = lesser(query(rows - 1).position - problem.scoring.nearest + 1, keys);
     const int each = ceil_div(greater(last - first, 0), problem.splits * kKeys) * kKeys;
     begin = first + blockIdx.y * each;
     end = lesser(begin + each, last);
+  }
+
+  // All the rows of a KV head and all the keys that they see, which the kernel splits itself.
+  KG_INLINE Share(const Problem& problem, int tile_columns) : problem(problem) {
+    const u32 kv_heads = problem.k.shape[1];
+    const int queries = problem.q.shape[2];
+    kv_head = blockIdx.x % kv_heads;
+    batch = blockIdx.x / kv_heads;
+    first_row = 0;
+    rows = queries * problem.ratio;
+    first_column = blockIdx.z * tile_columns;
+    end = length();
+    first_position = end - queries;
+    begin = greater(first_position - problem.scoring.farthest, 0);
+  }
+
+  KG_INLINE int length() const {
+    return problem.lengths.data ? problem.lengths(0, 0, 0, batch) : problem.k.shape[2];
   }
 
   // Rows past the last repeat it, so that only stores need a check.
@@ -65,17 +88,26 @@ struct Share {
   template <bool MayBePaged = true>
   KG_INLINE i64 key_offset(const Stored& cache, int key) const {
     if (!MayBePaged || !problem.page_table.data) return cache.offset(batch, kv_head, key);
-    const u32 slots = cache.shape[2], entry = u32(key) / slots;
-    return cache.offset(problem.page_table(0, 0, batch, entry), kv_head, key - entry * slots);
+    return offset(cache, place(key));
+  }
+
+  KG_INLINE Place place(u32 key) const {
+    if (!problem.page_table.data) return {u32(batch), key};
+    const u32 slots = problem.k.shape[2], entry = key / slots;
+    return {u32(problem.page_table(0, 0, batch, entry)), key - entry * slots};
+  }
+
+  KG_INLINE i64 offset(const Stored& cache, Place at) const {
+    return cache.offset(at.page, kv_head, at.slot);
   }
 };
 
-// A block's unnormalized result, in shared memory. Each of the Parts covered different keys.
-template <int Parts, int Rows, int Columns>
+// A block's unnormalized result, in shared memory.
+template <int Rows, int Columns>
 struct Outcome {
   // The padding spreads the rows of an mma fragment over the banks.
-  alignas(16) float values[Parts][Rows][Columns + 8];
-  float top[Parts][Rows], sum[Parts][Rows];
+  alignas(16) float values[Rows][Columns + 8];
+  float top[Rows], sum[Rows];
   i64 offsets[Rows];
 
   // By the whole block, once it has filled the first three.
@@ -87,36 +119,24 @@ struct Outcome {
 #pragma unroll 2
     for (int item = threadIdx.x; item < share.rows * kVectors; item += blockDim.x) {
       const int row = item / kVectors, column = item % kVectors * kWidth;
-      float result[kWidth] = {};
+      float result[kWidth];
+      unpack(load_vector<kWidth>(&values[row][column]), result);
 #pragma unroll
-      for (int part = 0; part < Parts; ++part) {
-        float terms[kWidth];
-        unpack(load_vector<kWidth>(&values[part][row][column]), terms);
-#pragma unroll
-        for (int i = 0; i < kWidth; ++i) result[i] += terms[i] * sum[part][row];
-      }
+      for (int i = 0; i < kWidth; ++i) result[i] *= sum[row];
       share.problem.out.store(offsets[row], share.first_column + column, result);
     }
   }
 
  private:
-  // Writes the row's log-sum-exp, and leaves in `sum` the factor of each part.
+  // Writes the row's log-sum-exp, and leaves in `sum` the factor of its values.
   KG_INLINE void normalize(const Share& share, int row) {
     const Problem& problem = share.problem;
     const Query query = share.query(row);
     const bool has_sink = problem.sinks.data && blockIdx.y == 0;
     const float sink = has_sink ? problem.sinks(0, 0, 0, query.head) : -infinity();
-    float largest = sink;
-    for (int part = 0; part < Parts; ++part) largest = fmaxf(largest, top[part][row]);
-    const float shift = shift_for(largest);
-    float total = weight_of(sink, shift);
-    for (int part = 0; part < Parts; ++part) {
-      total += sum[part][row] * weight_of(top[part][row], shift);
-    }
-    const float factor = total == 0 ? 0 : problem.v_scale / total;
-    for (int part = 0; part < Parts; ++part) {
-      sum[part][row] = factor * weight_of(top[part][row], shift);
-    }
+    const float shift = shift_for(fmaxf(sink, top[row])), weight = weight_of(top[row], shift);
+    const float total = weight_of(sink, shift) + sum[row] * weight;
+    sum[row] = (total == 0 ? 0 : problem.v_scale / total) * weight;
     const i64 entry = blockIdx.y * problem.q.shape[0] + query.batch;
     offsets[row] = problem.out.offset(entry, query.head, query.index);
     if (problem.lse.data && share.first_column == 0) {

@@ -66,6 +66,8 @@ class Plan:
     columns: int
     threads: int
     shared: int
+    resident: int = 2  # the most blocks on one multiprocessor
+    shortest_split: int = _SHORTEST_SPLIT
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -101,6 +103,12 @@ class Problem:
         pages: int = 1 if self.page_table is None else self.page_table.shape[1]
         return pages * self.k.shape[2]
 
+    @property
+    def seen_keys(self) -> int:
+        """The most that a sequence's queries see between them."""
+        window = self.scoring.window
+        return self.keys if window is None else min(self.keys, window + self.q.shape[2])
+
     def run(self, plan: Plan) -> None:
         batch, heads, queries, columns = self.out.shape
         tiles = batch * self.k.shape[1] * cuda.ceil_div(self.rows, plan.rows)
@@ -129,9 +137,6 @@ class Problem:
     def _splits(self, blocks: int, plan: Plan) -> int:
         """As many as run at once, since a second wave would find the memory system idle."""
         device = cuda.properties()
-        resident = device.multiprocessors * min(device.shared_bytes // plan.shared, 2)
-        seen = self.keys
-        if self.scoring.window is not None:
-            seen = min(seen, self.scoring.window + self.q.shape[2])
-        to_fill = min(resident // blocks, seen // _SHORTEST_SPLIT)
-        return max(to_fill, cuda.ceil_div(seen, _LONGEST_SPLIT), 1)
+        resident = device.multiprocessors * min(device.shared_bytes // plan.shared, plan.resident)
+        to_fill = min(resident // blocks, self.seen_keys // plan.shortest_split)
+        return max(to_fill, cuda.ceil_div(self.seen_keys, _LONGEST_SPLIT), 1)

@@ -24,11 +24,15 @@ def on_device(_, tensor):
 @pytest.mark.parametrize(
     ("capability", "name", "axes", "path"),
     [
-        (90, "attention", "ratio:7-lq:1-lk:700", "64, 64, 16, 3> merge_states"),
-        (90, "attention", "ratio:3-lq:50-lk:150-causal:on-lse:on", "64, 64, 128, 1>"),
+        (90, "attention", "ratio:7-lq:1-lk:700", "> merge_states"),
+        # Rings that wrap around, with both of a thread's rows in use and with one.
+        (90, "attention", "batch:1-ratio:4-lq:3-lk:3300-dk:128-dv:128-causal:on", "attend_decode"),
+        (90, "paged_attention", "lk:3300-dk:128-dv:128-kv:e4m3-window:3000", "attend_decode"),
+        (90, "attention", "batch:1-kv_heads:1-ratio:16-lq:1-lk:900-dk:576-dv:512", "256, 16, 1>"),
+        (90, "attention", "ratio:3-lq:50-lk:150-causal:on-lse:on", "64, 64, 128>"),
         (75, "attention", "ratio:4-lq:1-lk:300-dk:128-dv:128", "128, 128, 16, 1>"),
         (75, "attention", "dtype:bf16-sinks:on", "attend_fma<16>"),
-        (80, "paged_attention", "lk:900-page:5-dtype:bf16-kv:e4m3", "kg::e4m3, 128, 128, 16, 3>"),
+        (80, "paged_attention", "lk:900-page:5-dtype:bf16-kv:e4m3", "decode<kg::bf16, kg::e4m3"),
         (75, "attention_backward", "ratio:2-lq:70-lk:90-causal:on", "backward_mma<kg::f16, 64"),
     ],
 )
