@@ -59,6 +59,11 @@ QUICK = [
         | {"data": ("twins", "low", "large")},
     ),
     kg.Matrix(
+        "decode with so many heads that a block takes all their keys, round its ring of tiles",
+        {("kv", *HEAD, "lk"): [("same", 128, 16, 530), ("e4m3", 16, 16, 1100)], "lq": 1}
+        | {"batch": 17, "kv_heads": 4, "ratio": 4, "data": "twins"},
+    ),
+    kg.Matrix(
         "a causal edge in the last split",
         {"lk": (1025, 2051), "lq": 4, "causal": True, "kv_heads": 1, "ratio": 4, "dtype": DTYPES}
         | {"data": "needle"},

@@ -49,6 +49,11 @@ QUICK = [
         | {"batch": 2, "kv_heads": 1, "ratio": 7, HEAD: [(32, 32)]},
     ),
     kg.Matrix(
+        "so many sequences that a block takes a whole one, round its ring of tiles",
+        {"batch": 34, "lk": 1100, "lengths": "gaps", HEAD: [(16, 16)], "kv": ("same", "e4m3")}
+        | {"data": "twins"},
+    ),
+    kg.Matrix(
         "windows that start inside a page, softcap and ALiBi",
         {"window": (0, 1, 16, 37), "softcap": (0.0, 1.5), "alibi": SWITCH, "lq": (1, 5)}
         | {"data": ("needle", "exact", "normal"), "lse": SWITCH, "ratio": 3},
