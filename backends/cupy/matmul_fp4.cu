@@ -162,7 +162,7 @@ __global__ void __launch_bounds__(kMostTurnWarps* kWarpSize)
       tile.template add_turn<false, 1>(at);
     }
   }
-  add_up_warps(tile.sums, Tile::kRows * Tile::kColumns * 4, [&](int i, int j, float sum) {
+  add_up_warps(tile.sums, 0, blockDim.x / kWarpSize, Tile::kColumns, [&](int i, int j, float sum) {
     if (row + i >= left.rows() || column + j >= right.rows()) return;
     out.store(out.offset(0, 0, row + i, column + j), alpha * sum);
   });

@@ -137,7 +137,7 @@ struct Stream {
       }
       __syncwarp();
     }
-    add_up_warps(sums, 2 * kStreamRows * Row::kLineBytes, store);
+    add_up_warps(sums, 0, warps, kColumns, store);
   }
 
  private:
