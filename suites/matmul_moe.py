@@ -163,6 +163,10 @@ QUICK = [
         {("experts", "used", "tokens", "m"): [(2, 1, 65537, 1), (65537, 2, 3, 1), (1, 1, 1, 65537)]}
         | {"k": 8},
     ),
+    kg.Matrix(
+        "enough busy experts to fill a GPU",
+        {"weights": ("f16", "mxfp4"), "experts": 64, "used": 8, "tokens": 72, "m": 70, "k": 288},
+    ),
     kg.Matrix("empty operands", {("tokens", "m", "k"): [(0, 4, 32), (3, 0, 32), (3, 4, 0)]}),
     _views.together(("a", "b", "out"), ["bf16"], weights="bf16", m=16),
 ]

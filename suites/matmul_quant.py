@@ -109,6 +109,10 @@ QUICK = [
         "an output dtype apart from the activations'",
         {"out_dtype": draw.FLOAT_DTYPES, "dtype": DTYPES, "n": (2, 33), "data": "positive"},
     ),
+    kg.Matrix(
+        "enough rows to fill a GPU",
+        {"format": "q8_0", "m": 3850, "n": 8, "k": 544, "dtype": "f16", "data": "exact"},
+    ),
     kg.Matrix("each axis past a grid dimension", {("m", "n"): [(65537, 1), (1, 65537)], "k": 32}),
     kg.Matrix("empty operands", {("m", "n", "k"): [(5, 3, 0), (5, 40, 0), (0, 3, 32), (5, 0, 32)]}),
     _views.together(("b", "out"), ["bf16"], n=8),

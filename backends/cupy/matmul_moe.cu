@@ -1,6 +1,6 @@
 // Mixture-of-experts products. A slot is one token's use of one expert: `token * used + choice`.
 //
-// With many slots, they are first listed by expert. A block then takes sixteen rows of one expert
+// With many slots, they are first listed by expert. A block then takes some rows of one expert
 // and all of its slots, so the weights come from memory once. matmul_stream.cuh has the loop.
 
 #include "matmul_stream.cuh"
@@ -31,30 +31,30 @@ __global__ void list_slots(const __grid_constant__ Tensor<const i32> ids,
 
 // Without `lists`, a block takes one slot.
 template <class S>
-__global__ void __launch_bounds__(kMostTurnWarps* kWarpSize, S::kBlocksOnSm)
-    matmul_moe(const __grid_constant__ Tensor<const typename S::Element> experts,
+__global__ void __launch_bounds__(kMostTurnWarps* kWarpSize, 1)
+    matmul_moe(const __grid_constant__ Staging staging,
+               const __grid_constant__ Tensor<const typename S::Element> experts,
                const __grid_constant__ Tensor<const typename S::Activation> vectors,
                const __grid_constant__ Tensor<const i32> ids,
                const __grid_constant__ Tensor<const i32> lists,
                const __grid_constant__ AnyTensor out) {
   i64 owner = blockIdx.x;
-  const i64 row = take_digit(owner, ceil_div(out.columns(), kStreamRows)) * kStreamRows;
-  const i64 rows = out.columns() - row;
+  const i64 top = take_digit(owner, staging.tiles(out.columns())) * staging.rows;
   const i32* list = lists.data ? lists.row({0, 0, owner}) : nullptr;
   const int count = list ? list[0] : 1;
   const Matrix<typename S::Element> weights = {
-      experts.row({0, list ? owner : expert_of(ids, owner), row}), rows, experts.stride[2],
+      experts.row({0, list ? owner : expert_of(ids, owner), 0}), out.columns(), experts.stride[2],
       experts.stride[3], int(experts.columns())};
   for (int first = 0; first < count; first += S::kColumns) {
     const auto place = [&](int j) {
-      const u32 slot = list ? list[lesser(first + j + 1, count)] : owner, used = ids.columns();
+      const u32 slot = list ? list[first + j + 1] : owner, used = ids.columns();
       return RowIndex{0, slot / used, slot % used};
     };
     S::multiply(
-        weights, vectors.columns(), [&](int j) { return vectors.row(place(j)); },
-        [&](int i, int j, float sum) {
-          if (i >= rows || first + j >= count) return;
-          out.store(out.offset(place(j)) + (row + i) * out.stride[3], sum);
+        staging, weights, top, vectors.columns(), lesser(count - first, S::kColumns),
+        [&](int j) { return vectors.row(place(j)); },
+        [&](i64 row, int j, float sum) {
+          out.store(out.offset(place(j)) + row * out.stride[3], sum);
         });
     __syncthreads();
   }

@@ -6,7 +6,7 @@ from typing import Any
 import kernelgauge as kg
 from kernelgauge import cuda
 from kernelgauge.backends.cupy import backend, blocks
-from kernelgauge.backends.cupy.matmul_stream import ROWS, Stream, packed, tensor_core_dtype
+from kernelgauge.backends.cupy.matmul_stream import Stream, packed, tensor_core_dtype
 
 _MODULE = cuda.Module(Path(__file__).with_suffix(".cu"))
 
@@ -29,8 +29,8 @@ def matmul_moe(
         lists, owners = cuda.empty((experts, 1 + tokens), "i32"), experts
         threads = min(32 * cuda.ceil_div(ids.size, 128), 1024)
         _MODULE.launch("list_slots", experts, threads, ids, lists)
-    stream = Stream(format, dtype, min(tokens, cuda.ceil_div(3 * ids.size, 2 * owners)))
-    tiles = cuda.ceil_div(rows, ROWS)
+    most = 1 if lists is None else tokens
+    expected = min(most, cuda.ceil_div(3 * ids.size, 2 * owners))
+    stream = Stream(format, dtype, rows, depth, expected, most)
     arguments = (a, packed(cuda.tensor(b), dtype).padded(), ids, lists, out)
-    busy = tiles * min(owners, ids.size)
-    stream.launch(_MODULE, "matmul_moe", tiles * owners, busy, depth, *arguments)
+    stream.launch(_MODULE, "matmul_moe", owners, min(owners, ids.size), *arguments)

@@ -9,13 +9,7 @@ from kernelgauge.backends.cupy import backend, blocks
 from kernelgauge.backends.cupy.dequantize import dequantize
 from kernelgauge.backends.cupy.matmul import matmul
 from kernelgauge.backends.cupy.matmul_problem import Problem
-from kernelgauge.backends.cupy.matmul_stream import (
-    MOST_COLUMNS,
-    ROWS,
-    Stream,
-    packed,
-    tensor_core_dtype,
-)
+from kernelgauge.backends.cupy.matmul_stream import MOST_COLUMNS, Stream, packed, tensor_core_dtype
 
 _MODULE = cuda.Module(Path(__file__).with_suffix(".cu"))
 
@@ -40,7 +34,7 @@ def matmul_quant(
         matmul(weights, activations, grouped=grouped, out=out)
         return
     problem = Problem.of(a, activations, out, grouped=grouped)
-    stream = Stream(format, dtype, problem.columns)
-    tiles = problem.tiles(ROWS, stream.columns)
+    stream = Stream(format, dtype, problem.rows, depth, problem.columns, problem.columns)
+    matrices = problem.tiles(problem.rows, stream.columns)
     arguments = (problem.left, problem.right, problem.left_repeat, problem.out)
-    stream.launch(_MODULE, "matvec_quant", tiles, tiles, depth, *arguments)
+    stream.launch(_MODULE, "matvec_quant", matrices, matrices, *arguments)
