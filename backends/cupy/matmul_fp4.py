@@ -10,7 +10,8 @@ from kernelgauge.backends.cupy.matmul_problem import Problem
 _MODULE = cuda.Module(Path(__file__).with_suffix(".cu"))
 
 _SHORT = 32
-_TILE_ROWS, _TURN_DEPTH, _MOST_WARPS = 32, 256, 16
+_TILE_ROWS, _TURN_DEPTH = 32, 256
+_RESIDENT_WARPS = 16
 
 # Pairs, scales, and whether those are swizzled.
 _Fp4Matrix = tuple[cuda.Tensor, cuda.Tensor, bool]
@@ -52,14 +53,15 @@ def _in_registers(
 ) -> None:
     columns = 8 if out.shape[1] <= 8 else 16
     tiles = cuda.ceil_div(out.shape[0], _TILE_ROWS) * cuda.ceil_div(out.shape[1], columns)
+    device = cuda.properties()
+    warp_bytes = 2 * (_TILE_ROWS + columns) * _TURN_DEPTH // 2
     # As many warps as let all blocks run at once, each with as many turns as the others.
-    room = max(_MOST_WARPS // cuda.ceil_div(tiles, cuda.properties().multiprocessors), 2)
+    resident = min(_RESIDENT_WARPS, device.shared_bytes // warp_bytes)
+    room = max(resident // cuda.ceil_div(tiles, device.multiprocessors), 2)
     turns = max(cuda.ceil_div(2 * left[0].shape[1], _TURN_DEPTH), 1)
     warps = cuda.ceil_div(turns, cuda.ceil_div(turns, room))
-    aligned = left[0].is_aligned() and right[0].is_aligned()
     name = cuda.instance("matvec_fp4", blocks.spelled(fp4_format), columns // 8)
-    shared = warps * _TILE_ROWS * columns * 4
-    _MODULE.launch(name, tiles, 32 * warps, left, right, aligned, alpha, out, shared=shared)
+    _MODULE.launch(name, tiles, 32 * warps, left, right, alpha, out, shared=warps * warp_bytes)
 
 
 def _decoded(matrix: _Fp4Matrix, fp4_format: str) -> cuda.Tensor:
