@@ -6,15 +6,21 @@ from pathlib import Path
 
 import kernelgauge as kg
 from kernelgauge import wgsl
-from kernelgauge.backends.wgpu.sizes import BUSY_THREADS, ceil_div, power_of_two
+from kernelgauge.backends.wgpu.sizes import ceil_div, first_fit, power_of_two
 
 MERGE = wgsl.Shader(Path(__file__).with_name("attention_merge.wgsl"))
 
 WIDTH = 8  # elements in a load
 QUAD_BYTES = 16
 NO_WINDOW = 2**30
-# Keys for one workgroup on a CPU, which keeps a thread inside lavapipe's 65535 loop iterations.
-LONGEST_CPU_SPLIT = 1024
+# Keys for one workgroup on a CPU, and the loop iterations that it may take of lavapipe's 65535.
+LONGEST_CPU_SPLIT, CPU_ITERATIONS = 1024, 2**15
+# Head sizes are rounded up to these, so that few variants are compiled.
+GPU_CAPACITIES, CPU_CAPACITIES = (128, 256, 576), (640,)
+# For one quad of rows, and for more: the (key, quad) pairs that a thread scores at a time, its
+# loads in flight, and the threads that fill a GPU.
+_ONE_QUAD = (4, 8, 131072)
+_MORE_QUADS = (8, 4, 65536)
 
 
 @dataclass(frozen=True)
@@ -46,8 +52,10 @@ class Keys:
 class _Tile:
     threads: int  # and keys
     quads: int  # of query rows
-    unroll: int  # loads in flight
     capacity: int  # the largest head size
+    share: int  # threads that score their keys together
+    unroll: int  # loads in flight
+    busy_threads: int  # enough to fill a GPU
 
 
 def attend(
@@ -67,12 +75,12 @@ def attend(
     if (rows := batch * heads * length) == 0:
         return
     ratio = heads // keys.heads
-    tile = _choose_tile(ratio * length, keys.longest, q.shape[3])
+    tile = _choose_tile(ratio * length, keys, q.shape[3])
     pieces = max(ceil_div(value_size, WIDTH), 1)
-    lanes = power_of_two(pieces, at_most=tile.threads)
+    lanes = power_of_two(max(pieces, 8), at_most=tile.threads)
     work = (batch, keys.heads, ceil_div(ratio * length, 4 * tile.quads), ceil_div(pieces, lanes))
     window = NO_WINDOW if scoring.window is None else min(scoring.window, NO_WINDOW)
-    splits = _count_splits(min(keys.longest, window + length), math.prod(work), tile)
+    splits = _count_splits(min(keys.longest, window + length), q.shape[3], math.prod(work), tile)
     partials = wgsl.empty((rows, splits, pieces * WIDTH + 4))
     zero = wgsl.empty((1,))
     shader.dispatch(
@@ -80,7 +88,9 @@ def attend(
         threads=tile.threads,
         constants={
             "QUADS": tile.quads,
-            "UNROLL": tile.unroll,
+            "SHARE": tile.share,
+            "STEPS": tile.unroll // tile.share,
+            "UNROLL": tile.unroll if wgsl.context().gpu else 1,
             "CAPACITY": tile.capacity,
             "BLOCKS": keys.blocks,
         },
@@ -94,6 +104,7 @@ def attend(
         partials=partials,
         work=work,
         ratio=ratio,
+        width=WIDTH,
         slices=tile.threads // lanes,
         scale=float(scoring.scale),
         softcap=float(scoring.softcap or 0),
@@ -117,27 +128,38 @@ def attend(
     )
 
 
-def _choose_tile(rows: int, keys: int, head_size: int) -> _Tile:
+def _choose_tile(rows: int, keys: Keys, head_size: int) -> _Tile:
     """As many of a KV head's query rows as fit in workgroup memory, up to sixteen."""
     shared = wgsl.context()
-    # A CPU runs idle threads one after another too, so a tiny problem gets a tiny workgroup.
-    threads = 128 if shared.gpu else 64 if keys * head_size > 64 else 8
-    # A CPU gets one small variant for all usual head sizes, since there compiling is what costs.
-    capacity = ceil_div(max(head_size, 1 if shared.gpu else 640), 32) * 32
-    # The reductions take a vec4f a thread at most. A quad takes its q, its weights and its `Rows`.
-    room = shared.workgroup_bytes // QUAD_BYTES - threads
+    memory = shared.workgroup_bytes // QUAD_BYTES
+    if shared.gpu:
+        threads = 128 if memory > 1024 else 64  # WebGPU's default limit is 1024 quads
+    else:  # it runs idle threads one after another too, so a tiny problem gets a tiny workgroup
+        threads = 16 if keys.longest * head_size > 64 else 8
+    # A thread takes a vec4f at most for the reductions, and a word for its row of V.
+    room = memory - threads - threads // 4
+    usual = GPU_CAPACITIES if shared.gpu else CPU_CAPACITIES
+    capacity = first_fit(usual, ceil_div(head_size, 64) * 64)
+    # A quad takes its q, its weights and its `Rows`.
     fitting = room // (capacity + threads + 3)
     if fitting == 0:
         raise kg.Unsupported(f"head size {head_size} does not fit this device's workgroup memory")
+    # Loads that are not aligned are long to compile, so they get the smallest variant.
+    if not (keys.blocks or (keys.k.is_aligned(WIDTH) and keys.v.is_aligned(WIDTH))):
+        return _Tile(threads, 1, capacity, 1, 1, _ONE_QUAD[2])
+    quads = power_of_two(ceil_div(rows, 4), at_most=4 if fitting >= 4 else min(fitting, 2))
+    pairs, unroll, busy_threads = _ONE_QUAD if quads == 1 else _MORE_QUADS
     if not shared.gpu:
-        return _Tile(threads, 1, 1, capacity)
-    return _Tile(threads, min(ceil_div(rows, 4), fitting, 4), 4, capacity)
+        quads, pairs, unroll = 1, 4, 4
+    share = power_of_two(pairs // quads, at_most=4 if "subgroup" in shared.features else 1)
+    return _Tile(threads, quads, capacity, share, unroll, busy_threads)
 
 
-def _count_splits(keys: int, groups: int, tile: _Tile) -> int:
+def _count_splits(keys: int, head_size: int, groups: int, tile: _Tile) -> int:
     tiles = max(ceil_div(keys, tile.threads), 1)
     if wgsl.context().gpu:
-        wanted = ceil_div(BUSY_THREADS, groups * tile.threads)
+        wanted = ceil_div(tile.busy_threads, groups * tile.threads)
     else:
-        wanted = ceil_div(tiles * tile.threads, LONGEST_CPU_SPLIT)
+        by_iterations = max(CPU_ITERATIONS // (2 * head_size + 10 * tile.threads), 1)
+        wanted = ceil_div(tiles, min(LONGEST_CPU_SPLIT // tile.threads, by_iterations))
     return ceil_div(tiles, ceil_div(tiles, wanted))
