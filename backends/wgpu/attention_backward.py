@@ -10,7 +10,7 @@ from kernelgauge import wgsl
 from kernelgauge.backends.wgpu import PRECISION, backend
 from kernelgauge.backends.wgpu.attention import attention
 from kernelgauge.backends.wgpu.attention_split import NO_WINDOW, QUAD_BYTES, WIDTH, Scoring
-from kernelgauge.backends.wgpu.sizes import BUSY_THREADS, ceil_div
+from kernelgauge.backends.wgpu.sizes import BUSY_THREADS, ceil_div, first_fit
 
 SHADER = wgsl.Shader(Path(__file__).with_suffix(".wgsl"))
 TERMS = wgsl.Shader(Path(__file__).with_name("attention_backward_terms.wgsl"))
@@ -20,7 +20,8 @@ THREADS = 64
 TEAM = 8
 # A tile takes up to some 1400 loop iterations when loads are gathered, and lavapipe allows 65535.
 MOST_CPU_TILES = 32
-CPU_RUNS = (576 + 512) // WIDTH
+# The runs of a row are rounded up to these, so that few variants are compiled.
+GPU_RUNS, CPU_RUNS = (16, 32, 64), ((576 + 512) // WIDTH,)
 
 Side = tuple[wgsl.Array, wgsl.Array]
 
@@ -56,13 +57,14 @@ def _sweep(
     owns_keys = len(gradients) == 2
     (batch, heads, length, _), (_, other_heads, other_length, _) = own[0].shape, other[0].shape
     widths = [ceil_div(array.shape[3], WIDTH) * WIDTH for array in own]
-    quads, runs = _choose_tile(sum(widths) // WIDTH)
     columns = sum(widths[: len(gradients)])
-    work = (batch, heads, ceil_div(length, 4 * quads), ceil_div(columns, 4 * THREADS))
+    threads = _count_threads(other_length, columns)
+    quads, runs = _choose_tile(sum(widths) // WIDTH, threads, other)
+    work = (batch, heads, ceil_div(length, 4 * quads), ceil_div(columns, 4 * threads))
     ratio = other_heads // heads if owns_keys else heads // other_heads
-    tiles = ceil_div(other_length, THREADS) * (ratio if owns_keys else 1)
+    tiles = ceil_div(other_length, threads) * (ratio if owns_keys else 1)
     if wgsl.context().gpu:
-        splits = min(tiles, ceil_div(BUSY_THREADS, math.prod(work) * THREADS))
+        splits = min(tiles, ceil_div(BUSY_THREADS, math.prod(work) * threads))
     else:
         splits = ceil_div(tiles, MOST_CPU_TILES)
 
@@ -75,7 +77,7 @@ def _sweep(
     partials = wgsl.empty((batch * heads * length, splits, columns))
     SHADER.dispatch(
         math.prod(work) * splits,
-        threads=THREADS,
+        threads=threads,
         constants={"QUADS": quads, "RUNS": runs},
         any_dtype=("own_first", "own_second", "mask"),
         own_first=own[0],
@@ -102,14 +104,22 @@ def _sweep(
         )
 
 
-def _choose_tile(runs: int) -> tuple[int, int]:
+def _count_threads(other_length: int, columns: int) -> int:
+    """A CPU runs idle threads one after another too, so a tiny problem gets a tiny workgroup."""
+    if wgsl.context().gpu:
+        return THREADS
+    return 8 if other_length <= 8 and columns <= 16 else 32
+
+
+def _choose_tile(runs: int, threads: int, other: Side) -> tuple[int, int]:
     """As many quads of own rows as fit in workgroup memory, up to four, and the runs to hold."""
     shared = wgsl.context()
     room = shared.workgroup_bytes // QUAD_BYTES
-    fitting = room // (runs * WIDTH + 2 * THREADS)
-    if fitting == 0:
+    most_runs = (room - 2 * threads) // WIDTH
+    if runs > most_runs:
         raise kg.Unsupported("the two head sizes do not fit this device's workgroup memory")
-    if shared.gpu:
-        return min(fitting, 4), runs
-    # A CPU gets one small variant for all usual head sizes, since there compiling is what costs.
-    return 1, max(runs, min(CPU_RUNS, (room - 2 * THREADS) // WIDTH))
+    runs = min(first_fit(GPU_RUNS if shared.gpu else CPU_RUNS, runs), most_runs)
+    # Compiling is what costs on a CPU, and loads that are not aligned are long to compile.
+    if shared.gpu and all(array.is_aligned(WIDTH) for array in other):
+        return min(room // (runs * WIDTH + 2 * threads), 4), runs
+    return 1, runs
