@@ -6,6 +6,11 @@ fn four_bytes(index: u32) -> u32 {
     return shifted_word(word_a(index / 4u), word_a((index + 3u) / 4u), 8u * (index & 3u));
 }
 
+// In each word, the product moves bit i of the low four to bit 4 of byte i.
+fn fifth_bits_of(bits: vec4u) -> vec4u {
+    return ((bits & vec4u(15u)) * 0x02040810u) & vec4u(0x10101010u);
+}
+
 // Four values of a row, from 32 * group + column. `column` is a multiple of four below 32.
 fn four_in_blocks(row: u32, group: u32, column: u32) -> vec4f {
     let nvfp4 = is_format(NVFP4);
@@ -19,9 +24,7 @@ fn four_in_blocks(row: u32, group: u32, column: u32) -> vec4f {
         codes = (codes >> select(0u, 4u, (column & half) != 0u)) & 0x0f0f0f0fu;
     }
     if has_fifth_bits() {
-        // The product moves bit i to bit 4 of byte i.
-        let bits = (four_bytes(block + codes_at() - 4u) >> column) & 15u;
-        codes |= (bits * 0x02040810u) & 0x10101010u;
+        codes |= fifth_bits_of(vec4u(four_bytes(block + codes_at() - 4u) >> column)).x;
     }
     if is_fp4() {
         return levels_of(codes) * fp4_scale(bits_a(block + run));

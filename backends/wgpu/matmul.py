@@ -16,7 +16,10 @@ MATRIX = wgsl.Shader(FOLDER / "matmul.wgsl")
 SUM = wgsl.Shader(FOLDER / "matmul_sum.wgsl")
 PACK = wgsl.Shader(FOLDER / "matmul_pack.wgsl")
 
-MAX_VECTOR_COLUMNS = 8
+COLUMNS_AT_ONCE = 8  # the vectors whose sums fit a thread's registers
+CPU_THREADS = 16
+# For four vectors or more: a team's quads of rows, the threads of a workgroup, and those in all.
+_MANY_VECTORS = (2, 128, 65536)
 WIDTH = 8  # elements in a mat-vec load
 TILE_DEPTH = 16
 # Terms that one thread may add up. Eight of them cost up to 91 loop iterations when every load is
@@ -64,12 +67,17 @@ def matmul(
         return
     a, b, out = a.padded(), b.padded(), out.padded()
     ratio = b.shape[1] // a.shape[1] if grouped else 1
-    if out.shape[3] <= MAX_VECTOR_COLUMNS:
+    if out.shape[3] <= most_vectors():
         _times_vectors(a, b.transposed(), (ratio, 1), out)
-    elif out.shape[2] <= MAX_VECTOR_COLUMNS:
+    elif out.shape[2] <= most_vectors():
         _times_vectors(b.transposed(), a, (1, ratio), out.transposed())
     else:
         _times_matrix(a, b.transposed(), ratio, out)
+
+
+def most_vectors() -> int:
+    """The widest product that is taken as vectors. A GPU's tiles would be mostly padding."""
+    return COLUMNS_AT_ONCE * (2 if wgsl.context().gpu else 1)
 
 
 def _along_k(array: wgsl.Array) -> bool:
@@ -86,14 +94,19 @@ def _times_vectors(a: wgsl.Array, b: wgsl.Array, ratios: tuple[int, int], out: w
     along_k = _along_k(a)
     if rows >= 256 and depth % WIDTH == 0 and depth and not b.is_aligned(WIDTH):
         b = _packed(b)
-    # A CPU compiles one width and repeats it, since there compiling costs more than running.
-    columns_each = columns if gpu else 2
-    quads = 1 if along_k else 2
+    a = a if along_k else a.transposed()
+    # One width is compiled and repeated for a CPU, and for loads that are long to compile.
+    columns_each, quads, threads, busy_threads = 2, 1, 256 if gpu else CPU_THREADS, BUSY_THREADS
+    if gpu and a.is_aligned(WIDTH) and b.is_aligned(WIDTH):
+        columns_each = ceil_div(columns, ceil_div(columns, COLUMNS_AT_ONCE))
+    if not along_k:
+        quads = 2
+    elif columns_each >= 4:
+        quads, threads, busy_threads = _MANY_VECTORS
     work = (math.prod(batch), ceil_div(rows, 4 * quads), ceil_div(columns, columns_each))
     teams = math.prod(work)
-    threads = 256 if gpu else 64
     # Threads that a team could use: enough to fill the device, with two loads or more for each.
-    wanted = min(max(ceil_div(BUSY_THREADS, teams), 32), ceil_div(depth, 2 * WIDTH))
+    wanted = min(max(ceil_div(busy_threads, teams), 32), ceil_div(depth, 2 * WIDTH))
     # Across rows a team stays narrow, so that a subgroup's loads are still adjacent in memory.
     team = power_of_two(wanted, at_most=threads if along_k else 8)
     splits = max(wanted // team // 2 if gpu else 1, ceil_div(depth, LONGEST_RUN * team), 1)
@@ -102,7 +115,7 @@ def _times_vectors(a: wgsl.Array, b: wgsl.Array, ratios: tuple[int, int], out: w
             ceil_div(teams * splits, threads // team),
             threads=threads,
             constants={"ALONG_K": along_k, "QUADS": quads, "COLUMNS": columns_each},
-            a=a if along_k else a.transposed(),
+            a=a,
             b=b,
             out=target,
             work=(batch[0] * splits, batch[1], *work[1:]),

@@ -1,11 +1,29 @@
 // out[m, n] = factor * the sum over k of a[m, k] * b[n, k], for operands that must be decoded.
 // The first axis of `out` counts splits of K as well as batch entries. The including file defines:
 //
-//   fn choose_entry(entry: vec2u)                               called first
-//   fn four_of_a(row: u32, group: u32, column: u32) -> vec4f    from k = 32 * group + column
+//   fn choose_entry(entry: vec2u)   called first
+//
+// With TILED, the four terms from k = 32 * group + column:
+//
+//   fn four_of_a(row: u32, group: u32, column: u32) -> vec4f
 //   fn four_of_b(row: u32, group: u32, column: u32) -> vec4f
 //
+// Without, half 0 or 1 of a group: any sixteen of its terms, the same ones for both operands:
+//
+//   fn half_of_a(row: u32, group: u32, half: u32) -> Scaled
+//   fn half_of_b(row: u32, group: u32, half: u32) -> mat4x4f
+//
 // They get only rows that exist. They must give zeros past the end of K, within its last group.
+
+// Sixteen values, whose common scale is applied once to their sum of products.
+struct Scaled {
+    levels: mat4x4f,
+    scale: f32,
+}
+
+fn joined(first: mat2x4f, second: mat2x4f) -> mat4x4f {
+    return mat4x4f(first[0], first[1], second[0], second[1]);
+}
 
 var<private> entry_of_out: vec2u;
 
@@ -47,8 +65,16 @@ fn main(group: u32, thread: u32) {
 #else
     #include "reduce.wgsl"
 
-// A team takes ROWS rows, up to four, and COLUMNS columns, so each weight is decoded once. Four
-// threads share a group. Each takes two fours that lie 16 apart, as the nibbles of a word do.
+fn sum_of_products(left: mat4x4f, right: mat4x4f) -> f32 {
+    var sum = 0.0;
+    #for term in 16
+    sum += left[$term / 4][$term % 4] * right[$term / 4][$term % 4];
+    #endfor
+    return sum;
+}
+
+// A team takes ROWS rows, up to four, and COLUMNS columns, so each weight is decoded once. Two
+// threads share a group.
 fn main(group: u32, thread: u32) {
     let team = params.team;
     let lane = thread & (team - 1u);
@@ -57,22 +83,20 @@ fn main(group: u32, thread: u32) {
     let terms = begin(work.xy);
     let corner = work.zw * vec2u(ROWS, COLUMNS);
     let rows = min(columns4(corner.x), vec4u(out.shape.z - 1u));
-    let column = 4u * (lane & 3u);
+    let half = lane & 1u;
     #for n in COLUMNS
     let vector$n = min(corner.y + $n, out.shape.w - 1u);
     #endfor
 
     var sums = array<vec4f, COLUMNS>();
-    for (var k = terms.x / 32u + lane / 4u; 32u * k < terms.y; k += team / 4u) {
-    #for half in 2
+    for (var k = terms.x / 32u + lane / 2u; 32u * k < terms.y; k += team / 2u) {
+    #for m in ROWS
+        let weights$m = half_of_a(rows[$m], k, half);
+    #endfor
+    #for n in COLUMNS
+        let factors$n = half_of_b(vector$n, k, half);
         #for m in ROWS
-        let weights${half}_$m = four_of_a(rows[$m], k, column + 16 * $half);
-        #endfor
-        #for n in COLUMNS
-        let factors${half}_$n = four_of_b(vector$n, k, column + 16 * $half);
-            #for m in ROWS
-        sums[$n][$m] += dot(weights${half}_$m, factors${half}_$n);
-            #endfor
+        sums[$n][$m] += sum_of_products(weights$m.levels, factors$n) * weights$m.scale;
         #endfor
     #endfor
     }

@@ -6,9 +6,29 @@
 fn choose_entry(chosen: vec2u) {}
 
 #for name in a, b
-fn four_of_$name(row: u32, group: u32, column: u32) -> vec4f {
+fn scale_of_$name(row: u32, group: u32) -> f32 {
     let place = vec4u(0u, 0u, row >> params.${name}_shift, group / 4u);
-    let values = load4_$name(at_$name(vec4u(0u, 0u, row, 0u)), 32u * group + column);
-    return values * load_${name}_scale(at_${name}_scale(place));
+    return load_${name}_scale(at_${name}_scale(place));
 }
+
+    #if TILED
+fn four_of_$name(row: u32, group: u32, column: u32) -> vec4f {
+    let values = load4_$name(at_$name(vec4u(0u, 0u, row, 0u)), 32u * group + column);
+    return values * scale_of_$name(row, group);
+}
+    #else
+fn sixteen_of_$name(row: u32, group: u32, half: u32) -> Scaled {
+    let values = load16_$name(at_$name(vec4u(0u, 0u, row, 0u)), 32u * group + 16u * half);
+    return Scaled(values, scale_of_$name(row, group));
+}
+    #endif
 #endfor
+
+#if !TILED
+fn half_of_a(row: u32, group: u32, half: u32) -> Scaled { return sixteen_of_a(row, group, half); }
+
+fn half_of_b(row: u32, group: u32, half: u32) -> mat4x4f {
+    let values = sixteen_of_b(row, group, half);
+    return values.levels * values.scale;
+}
+#endif

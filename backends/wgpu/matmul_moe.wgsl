@@ -11,19 +11,30 @@ fn choose_entry(chosen: vec2u) {
     vector = at_b(vec4u(0u, chosen, 0u));
 }
 
-#if a == u8
-    #include "blocks_read.wgsl"
-#endif
+fn start_of_a(row: u32) -> u32 { return at_a(vec4u(0u, expert, row, 0u)); }
 
-fn four_of_a(row: u32, group: u32, column: u32) -> vec4f {
-    let start = at_a(vec4u(0u, expert, row, 0u));
 #if a == u8
-    return four_in_blocks(start, group, column);
+    #include "blocks_halves.wgsl"
+
+fn half_of_a(row: u32, group: u32, half: u32) -> Scaled {
+    return half_in_blocks(start_of_a(row), group, half);
+}
+
+fn half_of_b(row: u32, group: u32, half: u32) -> mat4x4f {
+    return matching_half(vector, group, half);
+}
 #else
-    return load4_a(start, 32u * group + column);
-#endif
+    #for name in a, b
+fn sixteen_of_$name(row: u32, first: u32) -> mat4x4f {
+    return joined(load8_$name(row, first), load8_$name(row, first + 16u));
+}
+    #endfor
+
+fn half_of_a(row: u32, group: u32, half: u32) -> Scaled {
+    return Scaled(sixteen_of_a(start_of_a(row), 32u * group + 8u * half), 1.0);
 }
 
-fn four_of_b(row: u32, group: u32, column: u32) -> vec4f {
-    return load4_b(vector, 32u * group + column);
+fn half_of_b(row: u32, group: u32, half: u32) -> mat4x4f {
+    return sixteen_of_b(vector, 32u * group + 8u * half);
 }
+#endif
