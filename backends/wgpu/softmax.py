@@ -27,8 +27,8 @@ def softmax(
     threads, steps = _workgroup(loads)
     team = power_of_two(ceil_div(loads, steps), at_most=threads)
     segments = ceil_div(loads, team * steps)
-    partials = wgsl.empty((rows, segments, 2)) if segments > 1 else None
-    for measuring in (True, False) if partials else (False,):
+    partials = wgsl.empty((rows * segments if segments > 1 else 1, 2))
+    for measuring in (True, False) if segments > 1 else (False,):
         SHADER.dispatch(
             ceil_div(rows * segments, threads // team),
             threads=threads,
