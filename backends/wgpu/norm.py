@@ -17,9 +17,21 @@ def forward(
     x: wgsl.Array, weight: wgsl.Array, bias: wgsl.Array | None, eps: float, out: wgsl.Array
 ) -> None:
     """LayerNorm, or with no bias RMSNorm."""
-    constants = {"CENTRED": bias is not None}
-    row_team.over(
-        FORWARD, x, constants=constants, x=x, weight=weight, bias=bias, out=out, eps=float(eps)
+    if x.size == 0:
+        return
+    loads = ceil_div(x.shape[-1], row_team.WIDTH)
+    aligned = row_team.are_aligned(x, weight, bias, out)
+    team = row_team.Team.of(loads, aligned=aligned)
+    held = wgsl.context().gpu and aligned and loads <= team.size * team.steps
+    team.dispatch(
+        FORWARD,
+        x.size // x.shape[-1],
+        {"CENTRED": bias is not None, "HELD": held},
+        x=x,
+        weight=weight,
+        bias=bias,
+        out=out,
+        eps=float(eps),
     )
 
 
@@ -36,7 +48,8 @@ def backward(
     columns = x.shape[-1]
     loads = ceil_div(columns, row_team.WIDTH)
     # The sums take so many registers that neither a thread nor a workgroup can be any larger.
-    team = row_team.Team.of(loads, most_steps=2, largest=512)
+    aligned = row_team.are_aligned(dy, x, weight, dx)
+    team = row_team.Team.of(loads, most_steps=2, largest=512, aligned=aligned)
     # More teams would fill the GPU no better, and each adds a row to the workspace.
     threads = 3 * BUSY_THREADS // 2 if wgsl.context().gpu else _CPU_THREADS
     teams = min(x.size // columns, threads // team.size)

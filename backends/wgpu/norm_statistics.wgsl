@@ -7,6 +7,11 @@ struct Statistics {
     inverse: f32,
 }
 
+// From each thread's sum of squares.
+fn inverse_size(squares: f32) -> f32 {
+    return inverseSqrt(team_sum(squares, params.team) / f32(x.shape.w) + params.eps);
+}
+
 // The variance takes a second pass, about the mean, where E[x^2] - E[x]^2 would cancel.
 fn measure(share: Share) -> Statistics {
     let row = at_x(share.index);
@@ -31,8 +36,7 @@ fn measure(share: Share) -> Statistics {
         squares += sum_of8(times(values$step, values$step));
 #endfor
     }
-    let variance = team_sum(squares, params.team) / f32(x.shape.w);
-    return Statistics(mean, inverseSqrt(variance + params.eps));
+    return Statistics(mean, inverse_size(squares));
 }
 
 fn normalized(share: Share, column: u32, statistics: Statistics) -> mat2x4f {

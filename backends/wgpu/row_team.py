@@ -8,7 +8,7 @@ from kernelgauge.backends.wgpu.sizes import ceil_div, power_of_two
 
 WIDTH = 8  # elements in a load
 
-_SMALLEST_WORKGROUP, _CPU_WORKGROUP = 128, 64
+_SMALLEST_WORKGROUP, _UNALIGNED_WORKGROUP, _CPU_WORKGROUP = 128, 256, 64
 # Eight threads still read whole cache lines.
 _SMALLEST_TEAM_WITH_SEVERAL_LOADS = 8
 
@@ -22,11 +22,15 @@ class Team:
     threads: int
 
     @classmethod
-    def of(cls, loads: int, *, most_steps: int = 4, largest: int = 1024) -> "Team":
+    def of(
+        cls, loads: int, *, most_steps: int = 4, largest: int = 1024, aligned: bool = True
+    ) -> "Team":
         """For rows that take so many loads."""
         shared = wgsl.context()
-        if not shared.gpu:  # one short variant, since compiling is what costs on a CPU
-            return cls(power_of_two(loads, at_most=_CPU_WORKGROUP), 1, _CPU_WORKGROUP)
+        # One short variant for a CPU, and for loads that are long to compile.
+        if not (shared.gpu and aligned):
+            threads = _UNALIGNED_WORKGROUP if shared.gpu else _CPU_WORKGROUP
+            return cls(power_of_two(loads, at_most=threads), 1, threads)
         steps = power_of_two(loads // _SMALLEST_TEAM_WITH_SEVERAL_LOADS, at_most=most_steps)
         size = power_of_two(ceil_div(loads, steps), at_most=min(largest, shared.max_threads))
         return cls(size, steps, max(size, _SMALLEST_WORKGROUP))
@@ -47,6 +51,10 @@ class Team:
             team=self.size,
             **arguments,
         )
+
+
+def are_aligned(*arrays: wgsl.Array | None) -> bool:
+    return all(array.is_aligned(WIDTH) for array in arrays if array)
 
 
 def over(shader: wgsl.Shader, array: wgsl.Array, /, **arguments: Any) -> None:
