@@ -1,6 +1,6 @@
-// Multiplies one gradient, in place, by min(1, max_norm / (norm + 1e-6)). A thread takes one load.
+// Multiplies some gradients, in place, by min(1, max_norm / (norm + 1e-6)).
 
-#include "flat_loads.wgsl"
+#include "gradient_list.wgsl"
 
 fn main(group: u32, thread: u32) {
     let size = load_norm(norm.offset);
@@ -8,7 +8,14 @@ fn main(group: u32, thread: u32) {
     if factor >= 1.0 && !is_nan(size) {
         return;
     }
-    let load = nth_load(group * THREADS + thread, grad.shape, 8u);
-    let row = at_grad(load.index);
-    store8_grad(row, load.column, load8_grad(row, load.column) * factor);
+#for slot in SLOTS
+    if is_among(group, params.groups$slot) {
+        // A store's rounding is long, so the steps are not unrolled as well.
+        for (var step = 0u; step < STEPS; step++) {
+            let load = load_of_chunk(group - params.groups$slot.x, step, grad$slot.shape);
+            let row = at_grad$slot(load.index);
+            store8_grad$slot(row, load.column, load8_grad$slot(row, load.column) * factor);
+        }
+    }
+#endfor
 }
