@@ -44,12 +44,13 @@ class Block {
  public:
   Matrix<T> left, right;
 
-  KG_INLINE Block(const Operands<T>& operands, const AnyTensor& out) : out_(out) {
+  KG_INLINE Block(const Operands<T>& operands, const AnyTensor& out, u32 number = blockIdx.x)
+      : out_(out) {
     // Tiles go down a band of rows before they go across, so that the blocks which run together
     // share operands in L2.
     constexpr u32 kBand = 16;
     const u32 down = ceil_div(out.shape[2], Rows), across = ceil_div(out.shape[3], Columns);
-    i64 batch = blockIdx.x;
+    i64 batch = number;
     const u32 tile = take_digit(batch, i64(down) * across);
     const i64 entry = take_digit(batch, out.shape[1]);
     i64 row = i64(tile) * Rows, column = 0;
@@ -69,11 +70,15 @@ class Block {
     corner_ = out.offset(batch, entry, row, column) + blockIdx.y * operands.split_stride;
   }
 
+  KG_INLINE i64 offset(int row, int column) const {
+    return corner_ + row * out_.stride[2] + column * out_.stride[3];
+  }
+
   // Stores neighbouring columns, leaving out those past the edge.
   template <int N>
   KG_INLINE void store(int row, int column, const float (&values)[N]) const {
     if (row >= left.rows) return;
-    const i64 at = corner_ + row * out_.stride[2] + column * out_.stride[3];
+    const i64 at = offset(row, column);
     out_.visit(
         [&](auto* data) { store_floats(data + at, out_.stride[3], right.rows - column, values); });
   }

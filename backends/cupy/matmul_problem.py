@@ -15,7 +15,7 @@ _SPLITS = cuda.Module(Path(__file__).with_name("matmul_splits.cu"))
 # A split is a whole number of every kernel's steps, which also keeps its start aligned.
 _SPLIT_UNIT = 128
 # A longer sum in one f32 accumulator loses accuracy, on tensor cores above all.
-_LONGEST_SPLIT = 1 << 16
+LONGEST_SPLIT = 1 << 16
 _ADDING_BLOCK = 128
 
 
@@ -85,23 +85,26 @@ class Problem:
         out = regrouped(self.out.transposed()).transposed()
         return replace(self, right=regrouped(self.right), out=out, left_repeat=1)
 
-    def run(self, plan: Plan) -> None:
+    def operands(self, split_depth: int) -> tuple[Any, ...]:
+        """A kernel's `Operands<T>`."""
+        repeats = (self.left_repeat, self.right_repeat)
+        return (self.left, self.right, *repeats, split_depth, self.out.size)
+
+    def run(self, plan: Plan, *arguments: Any) -> None:
+        """The kernel gets any `arguments` after its first two."""
         tiles = self.tiles(plan.rows, plan.columns)
         to_fill = cuda.properties().multiprocessors * plan.blocks_wanted // tiles
         splits = max(min(to_fill, self.depth // plan.shortest_split), 1)
         units = max(cuda.ceil_div(self.depth, splits * _SPLIT_UNIT), 1)
-        split_depth = min(units * _SPLIT_UNIT, _LONGEST_SPLIT)
+        split_depth = min(units * _SPLIT_UNIT, LONGEST_SPLIT)
         splits = max(cuda.ceil_div(self.depth, split_depth), 1)
 
         target = self.out
         if splits > 1:
             parts = cuda.tensor(cuda.empty((splits, *self.out.shape)))
             target = parts.strided(parts.shape[1:], parts.strides[1:])
-        repeats = (self.left_repeat, self.right_repeat)
-        operands = (self.left, self.right, *repeats, split_depth, self.out.size)
-        plan.module.launch(
-            plan.name, (tiles, splits), plan.threads, operands, target, shared=plan.shared
-        )
+        arguments = (self.operands(split_depth), target, *arguments)
+        plan.module.launch(plan.name, (tiles, splits), plan.threads, *arguments, shared=plan.shared)
         if splits > 1:
             add_splits(target, splits, self.out)
 

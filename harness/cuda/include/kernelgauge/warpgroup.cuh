@@ -15,6 +15,9 @@ KG_INLINE u64 describe_tile(const void* start, u32 panel_bytes) {
   return low | kEightLines >> 4 << 32 | kSwizzle128 << 62;
 }
 
+// The same tile, starting `bytes` further on. It is cheaper than describing it again.
+KG_INLINE u64 move_tile(u64 tile, u32 bytes) { return tile + bytes / 16; }
+
 // Each thread that wrote a tile calls this before the barrier that precedes the products.
 KG_INLINE void publish_to_warpgroups() {
   asm volatile("fence.proxy.async.shared::cta;" ::: "memory");

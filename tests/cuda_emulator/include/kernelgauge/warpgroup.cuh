@@ -11,6 +11,11 @@ inline u64 describe_tile(const void* start, u32 panel_bytes) {
   return u64(static_cast<const u8*>(start) - machine::dynamic_shared) | u64(panel_bytes) << 32;
 }
 
+inline u64 move_tile(u64 tile, u32 bytes) {
+  machine::require_shared(machine::dynamic_shared + u32(tile) + bytes, 32, "move_tile");
+  return tile + bytes;
+}
+
 inline void publish_to_warpgroups() {}
 inline void begin_products() { __syncwarp(); }
 inline void commit_products() { machine::commit(machine::kProducts); }
