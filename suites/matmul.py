@@ -233,6 +233,10 @@ QUICK = [
         {("m", "n", "k"): [(256, 256, 256), (264, 392, 328)], "dtype": DTYPES, "b": USUAL}
         | {"a": USUAL},
     ),
+    kg.Matrix(
+        "more of the widest tiles than a GPU has multiprocessors",
+        {"m": 8500, "n": 264, "k": 136, "b": "transposed"},
+    ),
 ]
 
 FULL = [

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from kernelgauge import cuda
-from kernelgauge.backends.cupy import backend
+from kernelgauge.backends.cupy import backend, matmul_wide
 from kernelgauge.backends.cupy.matmul_problem import Plan, Problem
 
 _VECTOR, _MMA, _FMA = (
@@ -32,7 +32,10 @@ def matmul(
         swap = _is_transposed(problem.out)
     if swap:
         problem = problem.transposed()
-    problem.run(_plan(problem))
+    if problem.left.dtype != "f32" and matmul_wide.suits(problem):
+        matmul_wide.multiply(problem)
+    else:
+        problem.run(_plan(problem))
 
 
 def _is_transposed(matrix: cuda.Tensor) -> bool:
