@@ -188,6 +188,10 @@ QUICK = [
         {SHAPES: [(65537, 2, 2), (1, 65536, 16)], "scaling": "row"},
     ),
     kg.Matrix("empty operands", {SHAPES: [(5, 16, 0), (0, 16, 16), (5, 0, 16)]}),
+    kg.Matrix(
+        "more of the widest tiles than a GPU has multiprocessors",
+        {"m": 8500, "n": 272, "k": 272, "scaling": ("row", "block"), "out_dtype": "bf16"},
+    ),
     kg.Matrix("NaN in b", {"data": "nan_b", "b_dtype": FP8}),
 ]
 FULL = [

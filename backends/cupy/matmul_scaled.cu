@@ -3,25 +3,9 @@
 // every 128 terms multiply each step's sums, which fp8 adds into f32 in any case.
 
 #include "matmul_loader.cuh"
+#include "matmul_scales.cuh"
 
 using namespace kg;
-
-// An operand's scales, [rows >> shift, steps along K]. With no array they are all one.
-struct Scales {
-  Tensor<const float> values;
-  i64 shift;
-
-  KG_INLINE float at(i64 row, int step) const {
-    if (!values.data) return 1;
-    return values(0, 0, lesser(row >> shift, values.shape[2] - 1),
-                  lesser(step, values.shape[3] - 1));
-  }
-};
-
-struct Scaling {
-  Scales left, right;
-  float factor;
-};
 
 // A tiling whose accumulator scales what is added to it.
 template <class Shape>
@@ -70,43 +54,6 @@ struct kg::Accumulator<ScaledSteps<Shape>> : Accumulator<Shape> {
   float down_[2 * Base::kDown], first_across_;
 };
 
-// multiply_tiles for fp8 tiles of 256 columns, which read a quarter less from L2 than those of 128.
-// Registers cannot hold a step's sums beside the running ones, so a step goes in two halves.
-template <class Shape, class Left, class Right>
-KG_INLINE void multiply_in_halves(Accumulator<Shape>& sums, Left& left, Right& right, int steps) {
-  constexpr int kAhead = Shape::kStages - 1, kHalf = Shape::kColumns / 2;
-  const auto line = [](int step, int number) {
-    return dynamic_shared() + u32(step) % Shape::kStages * Shape::kStageBytes + number * kLineBytes;
-  };
-  const auto load = [&](int step) {
-    if (step < steps) {
-      left.load(line(step, 0), step);
-      right.load(line(step, Shape::kRows), step);
-    }
-    commit_copies();
-  };
-#pragma unroll 1
-  for (int step = 0; step < kAhead; ++step) load(step);
-  Accumulator<WarpgroupTiling<Shape::kRows, kHalf, Shape::kStages>> part;
-#pragma unroll 1
-  for (int step = 0; step < steps; ++step) {
-    wait_for_copies<kAhead - 1>();
-    publish_to_warpgroups();
-    __syncthreads();
-#pragma unroll
-    for (int half = 0; half < 2; ++half) {
-      u8* columns = line(step, Shape::kRows + half * kHalf);
-      multiply_by_warpgroups<Left, Right>(part, line(step, 0), columns, false);
-      if (half == 0) load(step + kAhead);
-      finish_products(part.values[0]);
-#pragma unroll
-      for (int i = 0; i < kHalf / 2; ++i) {
-        sums.values[0][half * kHalf / 8 + i / 4][i % 4] += part.values[0][i / 4][i % 4];
-      }
-    }
-  }
-}
-
 template <class A, class B, class Shape, bool ScalesSteps>
 __global__ void __launch_bounds__(Shape::kThreads)
     matmul_scaled(const __grid_constant__ Operands<A> operands,
@@ -119,12 +66,7 @@ __global__ void __launch_bounds__(Shape::kThreads)
   if constexpr (ScalesSteps) {
     sums.start(scaling, top, start, blockIdx.y * operands.split_depth / kTileDepth<A>);
   }
-  const int steps = ceil_div(block.left.depth, kTileDepth<A>);
-  if constexpr (sizeof(A) == 1 && Shape::kColumns == 256) {
-    multiply_in_halves(sums, left, right, steps);
-  } else {
-    multiply_tiles(sums, left, right, steps);
-  }
+  multiply_tiles(sums, left, right, ceil_div(block.left.depth, kTileDepth<A>));
 
   // A thread gets the same four columns in every row.
   static_assert(4 * Shape::kThreads % Shape::kColumns == 0, "see for_each_four");

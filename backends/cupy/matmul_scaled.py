@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from kernelgauge import cuda
+from kernelgauge.backends.cupy import matmul_wide
 from kernelgauge.backends.cupy.matmul_problem import Plan, Problem
 
 _MODULE = cuda.Module(Path(__file__).with_suffix(".cu"))
@@ -13,23 +14,6 @@ NARROW = 64
 _LINE_BYTES = 128
 # The shift that takes a row to its block of 128.
 _BLOCK_SHIFT = 7
-
-
-class _WithScaling(cuda.Module):
-    """The same kernels, with the argument that a `Problem` does not know of."""
-
-    def __init__(self, scaling: tuple[Any, ...]) -> None:
-        self._scaling = scaling
-
-    def launch(
-        self,
-        name: str,
-        grid: int | Sequence[int],
-        block: int | Sequence[int],
-        *arguments: Any,
-        shared: int = 0,
-    ) -> None:
-        _MODULE.launch(name, grid, block, *arguments, self._scaling, shared=shared)
 
 
 def multiply(
@@ -41,11 +25,13 @@ def multiply(
         for each, rows in zip(scales, (problem.rows, problem.columns), strict=True)
     ]
     in_steps = any(each is not None and each.shape[1] > 1 for each in scales)
-    device = cuda.properties()
-    if problem.columns > NARROW and device.capability == 90:
-        wide = not in_steps and problem.tiles(128, 256) > device.multiprocessors // 2
-        rows, columns, stages = (128, 256, 4) if wide else (128, 128, 6)
-        threads, blocks_wanted = 256, 1
+    scaling = (*sides, float(factor))
+    # The wide kernel takes one scale for each step of 128 columns.
+    if matmul_wide.suits(problem) and (not in_steps or sides[1][1] == _BLOCK_SHIFT):
+        matmul_wide.multiply(problem, scaling, in_steps=in_steps)
+        return
+    if problem.columns > NARROW and cuda.properties().capability == 90:
+        rows, columns, stages, threads, blocks_wanted = 128, 128, 6, 256, 1
         shape = cuda.instance("kg::WarpgroupTiling", rows, columns, stages)
     else:
         rows, columns, warps = (64, 64, (2, 2)) if problem.columns > 16 else (64, 16, (4, 1))
@@ -53,8 +39,7 @@ def multiply(
         shape = cuda.instance("kg::Tiling", rows, columns, *warps, stages)
     name = cuda.instance("matmul_scaled", problem.left.dtype, problem.right.dtype, shape, in_steps)
     shared = stages * (rows + columns) * _LINE_BYTES
-    module = _WithScaling((*sides, float(factor)))
-    problem.run(Plan(module, name, rows, columns, threads, shared, blocks_wanted))
+    problem.run(Plan(_MODULE, name, rows, columns, threads, shared, blocks_wanted), scaling)
 
 
 def narrow(sums: Any, out: Any) -> None:
