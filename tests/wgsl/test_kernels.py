@@ -78,6 +78,7 @@ def test_rope_shares_tables_among_heads(device, interleaved):
         (GPU, transposed((2, 68, 1100)), normal((1100, 36))),
         ("", transposed((9, 65535)), normal((65535, 3))),
         (GPU, normal((2, 3, 520)), normal((520, 264))),
+        (GPU, normal((21, 520)), transposed((520, 11))),
     ],
     ids=[
         "packed vectors",
@@ -87,6 +88,7 @@ def test_rope_shares_tables_among_heads(device, interleaved):
         "split tile",
         "loop limit",
         "few rows",
+        "two rounds of vectors",
     ],
     indirect=["device"],
 )
