@@ -6,7 +6,7 @@ from pathlib import Path
 
 import kernelgauge as kg
 from kernelgauge import wgsl
-from kernelgauge.backends.wgpu.sizes import ceil_div, first_fit, power_of_two
+from kernelgauge.backends.wgpu.sizes import BUSY_THREADS, ceil_div, first_fit, power_of_two
 
 MERGE = wgsl.Shader(Path(__file__).with_name("attention_merge.wgsl"))
 
@@ -18,9 +18,8 @@ LONGEST_CPU_SPLIT, CPU_ITERATIONS = 1024, 2**15
 # Head sizes are rounded up to these, so that few variants are compiled.
 GPU_CAPACITIES, CPU_CAPACITIES = (128, 256, 576), (640,)
 # For one quad of rows, and for more: the (key, quad) pairs that a thread scores at a time, its
-# loads in flight, and the threads that fill a GPU.
-_ONE_QUAD = (4, 8, 131072)
-_MORE_QUADS = (8, 4, 65536)
+# loads in flight (4 or 8), and the threads that fill a GPU.
+_GPU_SIZES = ((4, 8, 131072), (8, 4, 65536))
 
 
 @dataclass(frozen=True)
@@ -146,9 +145,9 @@ def _choose_tile(rows: int, keys: Keys, head_size: int) -> _Tile:
         raise kg.Unsupported(f"head size {head_size} does not fit this device's workgroup memory")
     # Loads that are not aligned are long to compile, so they get the smallest variant.
     if not (keys.blocks or (keys.k.is_aligned(WIDTH) and keys.v.is_aligned(WIDTH))):
-        return _Tile(threads, 1, capacity, 1, 1, _ONE_QUAD[2])
+        return _Tile(threads, 1, capacity, 1, 1, BUSY_THREADS)
     quads = power_of_two(ceil_div(rows, 4), at_most=4 if fitting >= 4 else min(fitting, 2))
-    pairs, unroll, busy_threads = _ONE_QUAD if quads == 1 else _MORE_QUADS
+    pairs, unroll, busy_threads = _GPU_SIZES[quads > 1]
     if not shared.gpu:
         quads, pairs, unroll = 1, 4, 4
     share = power_of_two(pairs // quads, at_most=4 if "subgroup" in shared.features else 1)
