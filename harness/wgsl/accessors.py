@@ -87,6 +87,8 @@ class Accessors:
     binding: Binding
     # Whether adjacent elements that are not aligned get a path of their own: longer, but faster.
     shifts_runs: bool
+    # Whether a load that is switched off reads the binding's start and discards it, with no branch.
+    selects: bool
 
     def code(self) -> str:
         if self.dtype == ANY_DTYPE:
@@ -188,9 +190,17 @@ fn load{width}_{name}(row: u32, column: u32) -> {self._vector(width)} {{
 
     def _load_chunks(self, width: int) -> str:
         size = self.binding.chunk_words
-        lines = [f"if column < {self.name}.shape.w {{", self._first_chunk()]
+        lines = [
+            f"let inside = column < {self.name}.shape.w;",
+            "{" if self.selects else "if inside {",
+            self._first_chunk(),
+        ]
         for chunk in range(width // self._per_word // size):
-            value = self.binding.read(self.binding.chunk(f"first + {chunk}u"))
+            if self.selects:
+                value = self.binding.chunk(f"select(0u, first, inside) + {chunk}u")
+                value = f"select({_WORD_TYPES[size]}(), {value}, inside)"
+            else:
+                value = self.binding.read(self.binding.chunk(f"first + {chunk}u"))
             lines.append(f"let chunk{chunk} = {value};")
             for part in range(size):
                 word = f"chunk{chunk}[{part}]" if size > 1 else f"chunk{chunk}"

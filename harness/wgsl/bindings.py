@@ -17,6 +17,8 @@ Scalar = bool | int | float | np.integer[Any] | np.floating[Any] | tuple[int, ..
 
 _WINDOW_ALIGNMENT = 256  # the strictest that WebGPU lets a device ask for
 _UNIFORM_FIELD_BYTES = 16
+# A branch around each load may keep a compiler from issuing several before it waits for the first.
+_LOADS_WITHOUT_BRANCHES = True
 
 
 @dataclass(frozen=True)
@@ -63,10 +65,11 @@ def plan(
         binding = _binding(index, group, usage, aligned)
         window = _window(list(group.values()), shared)
         windows.append(window)
+        selects = _LOADS_WITHOUT_BRANCHES and not binding.written  # else the read would be a race
         for name, array in group.items():
             dtype = ANY_DTYPE if name in any_dtype else array.dtype
             accessors.append(
-                Accessors(name, dtype, usage[name], aligned[name], binding, shared.gpu)
+                Accessors(name, dtype, usage[name], aligned[name], binding, shared.gpu, selects)
             )
             layouts.append(_layout(name, array, window))
     params_in_storage = not shared.gpu and len(groups) < limit
