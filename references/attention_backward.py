@@ -113,7 +113,8 @@ class Gradients:
 
         # The forward pass rounds P, in its numerator and maybe in its denominator, and then y.
         slack = self._rounding(p)
-        narrowing = along_rows(slack, dp.value) + along_rows(self._rounding(y.value), dy)
+        y_size = np.abs(y.value) + slack @ np.abs(self._v.value)  # as in `_ds_slack`
+        narrowing = along_rows(slack, dp.value) + along_rows(self._rounding(y_size), dy)
         narrowing += np.abs(delta.value) * slack.sum(-1, keepdims=True)
         return delta.widened(lambda precision: from_output.error(precision) + narrowing)
 
@@ -122,6 +123,9 @@ class Gradients:
         size = np.abs(self._ds.value) + self._p.value * self._delta.error(precision)
         from_p = size * self._rounding(self._p.value) / np.maximum(self._p.value, 1e-300)
         scale = abs(self._scale)
+        # What is rounded already holds P's rounding. Among subnormals that can double it, and lift
+        # a value that would have gone to zero, erring by its size, past the tie to the next one.
+        size = size + from_p
         own = np.maximum(scale * self._rounding(size), self._rounding(scale * size))
         return np.asarray(own + scale * from_p)
 
@@ -133,14 +137,20 @@ class Gradients:
         result = self._product(_transposed(weights), rows).widened(
             lambda precision: _narrowing(slack(precision)[..., keys].swapaxes(-1, -2), rows.value)
         )
-        if self._ratio > 1:
+
+        def by_share(left: Array, right: Array) -> Array:
             left, right = (
-                x.value.reshape(*x.value.shape[:2], self._ratio, -1, x.value.shape[-1])
-                for x in (weights, rows)
+                x.reshape(*x.shape[:2], self._ratio, -1, x.shape[-1]) for x in (left, right)
             )
-            shares = self._rounding(left.swapaxes(-1, -2) @ right)
-            summed = np.minimum(shares.sum(2), NOISE * np.sqrt(np.square(shares).sum(2)))
-            result = result.widened(lambda _: summed)
+            return np.asarray(left.swapaxes(-1, -2) @ right)
+
+        def of_shares(precision: Precision) -> Array:
+            moved = by_share(slack(precision)[..., keys], np.abs(rows.value))  # as in `_ds_slack`
+            each = self._rounding(np.abs(by_share(weights.value, rows.value)) + moved)
+            return np.asarray(np.minimum(each.sum(2), NOISE * np.sqrt(np.square(each).sum(2))))
+
+        if self._ratio > 1 and self._dtype != "f32":
+            result = result.widened(of_shares)
         return rounded(self._leaning(result), self._dtype)
 
 

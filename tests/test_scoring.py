@@ -154,3 +154,14 @@ def test_the_command_fails_on_a_survivor(capsys, monkeypatch):
     monkeypatch.setattr(scoring, "_finished", lambda *_: [(0, {specimen.name: record})])
     assert scoring.main(["--alone"]) == 1
     assert f"seed 0: SURVIVED {specimen.name}" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("seed", [4, 7, 8, 11])
+@np.errstate(all="ignore")
+def test_a_subnormal_ds_may_be_rounded_after_its_p_was(seed):
+    specimens()
+    op = registry.op("attention_backward")
+    trial = Trial(op, op.parse("batch:1-kv_heads:1-lq:17-lk:70-data:twins"), seed)
+    with Checker(Settings(isolate=False)) as checker:
+        check = checker.judge(trial, "attention_backward.scales_ds_made_from_a_rounded_p")
+    assert check.status == Status.PASS, check
