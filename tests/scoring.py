@@ -58,7 +58,8 @@ def _task(names, cells, seed):
 
 def _finished(tasks, processes):
     """Each task with its records, as it ends."""
-    share = {"workerid": "gw0", "workercount": processes}
+    # One thread for each process: on arrays this small, more only wait for each other.
+    share = {"workerid": "gw0", "workercount": spread.cores()}
     spread.introduce(share)
     pool = ProcessPoolExecutor(processes, initializer=spread.take_share, initargs=[share])
     try:
