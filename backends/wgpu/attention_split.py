@@ -132,7 +132,7 @@ def _choose_tile(rows: int, keys: Keys, head_size: int) -> _Tile:
     shared = wgsl.context()
     memory = shared.workgroup_bytes // QUAD_BYTES
     if shared.gpu:
-        threads = 128 if memory > 1024 else 64  # WebGPU's default limit is 1024 quads
+        threads = 128 if memory - head_size > 1024 else 64  # fewer leave more memory for q
     else:  # it runs idle threads one after another too, so a tiny problem gets a tiny workgroup
         threads = 16 if keys.longest * head_size > 64 else 8
     # A thread takes a vec4f at most for the reductions, and a word for its row of V.
