@@ -161,4 +161,4 @@ def test_bundled_entries_fit_their_ops_and_excuse_none_of_our_kernels():
     for defect in read_defects():
         assert set(defect.backends) <= registry.backends().keys() - {"numpy", "cupy", "wgpu"}
         for op in defect.ops:
-            assert all(hasattr(registry.op(op).case, name) for name in defect.when.co_names)
+            assert all(hasattr(registry.op(op).case, name) for name in defect.axes)
