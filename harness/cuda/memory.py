@@ -18,6 +18,7 @@ from kernelgauge.reports.results import Device
 
 # Long enough for Python to queue a kernel on the wrong stream, and for that kernel to start.
 _HOLD_MICROSECONDS = 2000
+_HUGE_BYTES = 1 << 31
 
 
 class CudaMemory(Memory):
@@ -66,6 +67,8 @@ class CudaMemory(Memory):
     def allocate(self, size: int, *, guard_page: bool = False) -> Any:
         if size > self._capacity:
             raise Unsupported(f"a buffer of {size} bytes is larger than the GPU's {self._capacity}")
+        if size >= _HUGE_BYTES:  # a pool would keep one of each size, and starve other workers
+            self.trim()
         try:
             return self._allocate(size, guard_page)
         except MemoryError:
