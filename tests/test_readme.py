@@ -1,4 +1,4 @@
-"""The README's path from nothing to a verdict works as written, and the manual's links lead somewhere."""
+"""The README's path to a verdict works as written, and the manual's links lead somewhere."""
 
 import re
 import shlex
