@@ -2,7 +2,6 @@
 
 import torch
 
-import kernelgauge as kg
 from kernelgauge.backends.torch import kernel
 
 
@@ -12,20 +11,11 @@ def distances(rows: int, columns: int, device: torch.device) -> torch.Tensor:
     return torch.arange(columns, device=device) - positions[:, None]
 
 
-def _is_bare(scale: float, mask: torch.Tensor | None, alibi: torch.Tensor | None) -> bool:
-    return scale == 1 and mask is None and alibi is None
-
-
-def _precision(scale: float, mask: torch.Tensor | None, alibi: torch.Tensor | None) -> kg.Precision:
-    """By its own definition, `torch.softmax` gives NaN for a row of only -inf."""
-    return kg.Precision(finite_only=_is_bare(scale, mask, alibi))
-
-
-@kernel("softmax", precision=_precision)
+@kernel("softmax")
 def softmax(
     x: torch.Tensor, *, scale: float, mask: torch.Tensor | None, alibi: torch.Tensor | None
 ) -> torch.Tensor:
-    if _is_bare(scale, mask, alibi):
+    if scale == 1 and mask is None and alibi is None:
         return torch.softmax(x, -1)
     # Logits rounded to 16 bits would be another op, so they are formed in f32, as in a model.
     # That keeps the strides of x wherever it is dense.
