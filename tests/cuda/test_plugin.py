@@ -20,6 +20,8 @@ def sample(op):
 
 def test_a_sample_of_each_ops_cases_passes(emulator, tmp_path):
     chosen = [case for name in backend.ops for case in sample(registry.op(name))]
+    # This one asks for exactly the most shared memory that a block can have.
+    chosen.append("matmul_quant[m:5-n:8-k:14336-data:needle-format:q4_1]")
     command = [sys.executable, "-c", "from kernelgauge.cli import main; main()", "run", "-n", "0"]
     command += ["--plugin", HERE / "plugin.py", "--backend", "cuda-emulated", "--out", tmp_path]
     done = subprocess.run([*command, "-k", " or ".join(chosen)], capture_output=True, text=True)

@@ -172,7 +172,8 @@ const char* run(const Launch& launch) {
   reversed = sizes[8];
   gridDim = {unsigned(sizes[0]), unsigned(sizes[1]), unsigned(sizes[2])};
   blockDim = {unsigned(sizes[3]), unsigned(sizes[4]), unsigned(sizes[5])};
-  const size_t static_bytes = launch.static_shared_end - launch.static_shared;
+  // The linker pads the end of .bss to 8 bytes, even when a kernel has nothing there.
+  const size_t static_bytes = (launch.static_shared_end - launch.static_shared) / 8 * 8;
   if (static_bytes > kMaxStaticShared || static_bytes + sizes[6] > size_t(sizes[7])) {
     snprintf(error, sizeof error, "too much shared memory: %zu static and %d dynamic bytes",
              static_bytes, sizes[6]);
