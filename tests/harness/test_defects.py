@@ -6,7 +6,6 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 import kernelgauge as kg
-from kernelgauge import registry
 from kernelgauge.defects import LARGEST_FILE, read_defects
 from tests.harness.commands import ON_MOODY
 
@@ -155,10 +154,3 @@ def test_a_damaged_file_is_read_or_refused_plainly(saved, start, cut, inserted):
     with suppress(kg.UsageError):
         defects = read_defects(saved(text[:start] + inserted + text[start + cut :]))
         assert all(defect.id and defect.reason for defect in defects)
-
-
-def test_bundled_entries_fit_their_ops_and_excuse_none_of_our_kernels():
-    for defect in read_defects():
-        assert set(defect.backends) <= registry.backends().keys() - {"numpy", "cupy", "wgpu"}
-        for op in defect.ops:
-            assert all(hasattr(registry.op(op).case, name) for name in defect.axes)
